@@ -1,0 +1,75 @@
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from wasabi import table
+
+from ..errors import DenkdError, check_range
+from ..evaluation.calibration import find_threshold, fit_temperature
+from ..evaluation.outcomes import Outcomes, Scored
+from ..evaluation.uncertainty import calibration_error
+from ..files import replacing
+from ..formats import read_gold
+from ..pipeline.base import find_component
+from ..pipeline.student import Student
+from .running import Encoding, GpuId, check_apart, load_pipeline
+
+_PRECISIONS = [0.8, 0.9, 0.95]
+
+
+def calibrate(
+    model: Annotated[str, typer.Argument(help="A pipeline's folder or package name.")],
+    gold: Annotated[Path, typer.Argument(help="About 100 labelled sentences, or more.")],
+    output: Annotated[Path, typer.Argument(help="The folder for the calibrated pipeline.")],
+    precision: Annotated[
+        list[float] | None, typer.Option(help="Find the threshold for this precision. Repeats.")
+    ] = None,
+    limit: Annotated[int, typer.Option(help="Use only the first so many docs. 0 is all.")] = 0,
+    force: Annotated[bool, typer.Option("--force", help="Replace a pipeline in OUTPUT.")] = False,
+    encoding: Encoding = "utf-8",
+    gpu_id: GpuId = -1,
+) -> None:
+    """Fit a model's confidence to labelled text, and find thresholds for min_confidence."""
+    for wanted in precision or []:
+        check_range("--precision", wanted, 0, 1)
+    check_range("--limit", limit, 0)
+    check_apart(gold, output)
+    _check_output(output, force)
+    nlp = load_pipeline(model, gpu_id)
+    student = find_component(nlp, Student)
+    docs = list(islice(read_gold(gold, nlp, encoding), limit or None))
+    labels = {entity.label_ for doc in docs for entity in doc.ents}
+    if labels.isdisjoint(student.labels):
+        raise DenkdError(
+            f"{gold} has the labels {', '.join(sorted(labels))}, and the model has "
+            f"{', '.join(student.labels)}. Give text that is labelled like the model's."
+        )
+    scored = Scored.by(nlp, student, docs, "Predicting")
+    before = scored.outcomes(student.decoding, student.temperature)
+    student.temperature = fit_temperature(scored, student.decoding)
+    after = scored.outcomes(student.decoding, student.temperature)
+    with replacing(output) as temporary:
+        nlp.to_disk(temporary)
+    errors = [calibration_error(x.confidence, x.right) for x in (before, after)]
+    print(f"Fitted the temperature {student.temperature} to {len(after.right):,} entities.")
+    print(f"Their calibration error went from {errors[0]:.3f} to {errors[1]:.3f}.")
+    rows = [_row(after, wanted) for wanted in precision or _PRECISIONS]
+    print(table(rows, header=("Wanted", "min_confidence", "Precision", "Kept"), divider=True))
+    print(f"Saved to {output}")
+
+
+def _check_output(output: Path, force: bool) -> None:
+    if not output.exists() or (output.is_dir() and not any(output.iterdir())):
+        return
+    if not (output / "config.cfg").is_file() or not (output / "meta.json").is_file():
+        raise DenkdError(f"{output} exists and is not a pipeline. Name a new folder.")
+    if not force:
+        raise DenkdError(f"{output} holds a pipeline. Name a new folder, or add --force.")
+
+
+def _row(outcomes: Outcomes, wanted: float) -> tuple[str, str, str, str]:
+    found = find_threshold(outcomes, wanted)
+    if found is None:
+        return f"{wanted:.1%}", "out of reach", "-", "-"
+    return f"{wanted:.1%}", f"{found.min_confidence}", f"{found.precision:.1%}", f"{found.kept:.1%}"

@@ -1,0 +1,45 @@
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import DenkdError
+from .outcomes import Outcomes, Scored, judge
+
+MIN_ENTITIES = 20
+_LOWEST, _HIGHEST = 0.2, 10.0
+
+
+class Threshold(NamedTuple):
+    min_confidence: float
+    precision: float
+    kept: float  # the share of predicted entities
+
+
+def fit_temperature(scored: Scored, decoding: str) -> float:
+    """The temperature under which the entities' confidence has the least squared error."""
+    lattice = scored.lattice()
+
+    def error(temperature: float) -> float:
+        outcomes = judge(scored.gold, lattice.decode(decoding, temperature=temperature))
+        if len(outcomes.right) < MIN_ENTITIES:
+            raise DenkdError(
+                f"The model finds {len(outcomes.right)} entities in the labelled text, and "
+                f"calibration needs {MIN_ENTITIES}. Give it about 100 sentences."
+            )
+        return float(np.square(outcomes.confidence - outcomes.right).mean())
+
+    best = 1.0
+    grid = np.geomspace(_LOWEST, _HIGHEST, 13)
+    for _ in range(2):
+        best, step = min(grid.tolist(), key=error), grid[1] / grid[0]
+        grid = np.geomspace(best / step, best * step, 13).clip(_LOWEST, _HIGHEST)
+    return round(best, 3)
+
+
+def find_threshold(outcomes: Outcomes, precision: float) -> Threshold | None:
+    """The lowest threshold, in steps of 0.001, at which the kept entities are this precise."""
+    for threshold in (np.arange(1000) / 1000).tolist():
+        kept = outcomes.right[outcomes.confidence >= threshold]
+        if len(kept) and kept.mean() >= precision:
+            return Threshold(threshold, float(kept.mean()), len(kept) / len(outcomes.right))
+    return None

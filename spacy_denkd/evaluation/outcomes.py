@@ -1,0 +1,99 @@
+"""Predictions set against gold docs that have the same tokens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import minibatch
+
+from ..formats.docbin import without_annotation
+from ..pipeline.base import TaggerPipe
+from ..pipeline.decoding import Lattice, Prediction
+from ..pipeline.targets import word_mask
+from ..progress import progress_bar
+from ..tags import Bools, Floats
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    uncertainty: Floats  # for each annotated word
+    wrong: Bools
+    confidence: Floats  # for each predicted entity
+    right: Bools
+    gold_entities: int
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """Entity-level precision, recall and F1: edges and label must both be right."""
+        right, found = int(self.right.sum()), len(self.right)
+        return {
+            "ents_p": right / max(1, found),
+            "ents_r": right / max(1, self.gold_entities),
+            "ents_f": 2 * right / max(1, found + self.gold_entities),
+        }
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Gold docs with a component's tag scores, to decode in many ways from one pass."""
+
+    gold: Sequence[Doc]
+    labels: Sequence[str]
+    scores: Sequence[Floats]  # for each doc, (tokens, tags)
+
+    @classmethod
+    def by(
+        cls, nlp: Language, component: TaggerPipe, gold: Sequence[Doc], description: str
+    ) -> "Scored":
+        # Only the components that a listener gets its vectors from have to run first.
+        others = [
+            name
+            for name, other in nlp.pipeline
+            if component.name not in getattr(other, "listening_components", ())
+        ]
+        scores: list[Floats] = []
+        with progress_bar(description, len(gold), "docs") as bar:
+            for batch in minibatch(gold, size=256):
+                docs = nlp.pipe(map(without_annotation, batch), disable=others)
+                flat = component.tag_scores(list(docs))
+                scores += np.split(flat, np.cumsum([len(doc) for doc in batch])[:-1])
+                bar.update(len(batch))
+        return cls(gold, component.labels, scores)
+
+    def select(self, indices: Sequence[int]) -> "Scored":
+        return Scored(
+            [self.gold[i] for i in indices], self.labels, [self.scores[i] for i in indices]
+        )
+
+    def lattice(self) -> Lattice:
+        # With `overwrite`, the gold entities constrain nothing.
+        return Lattice(self.gold, np.concatenate(self.scores), self.labels, overwrite=True)
+
+    def outcomes(self, decoding: str, temperature: float = 1.0) -> Outcomes:
+        return judge(self.gold, self.lattice().decode(decoding, temperature=temperature))
+
+
+def judge(gold: Sequence[Doc], predictions: Sequence[Prediction]) -> Outcomes:
+    """Words without a gold tag, and entities that hold one, are neither right nor wrong."""
+    uncertainty, wrong, confidence, right = [], [], [], []
+    for doc, prediction in zip(gold, predictions, strict=True):
+        known = np.array([token.ent_iob != 0 for token in doc], dtype=bool)
+        truth = {(entity.start, entity.end, entity.label_) for entity in doc.ents}
+        for found in prediction.entities:
+            if known[found.start : found.end].all():
+                confidence.append(found.confidence)
+                right.append((found.start, found.end, found.label) in truth)
+        expected = [f"{t.ent_iob_}-{t.ent_type_}" if t.ent_type else "O" for t in doc]
+        differs = np.array(expected) != np.array(prediction.tags)
+        counted = known & word_mask([doc])
+        uncertainty.append(prediction.uncertainty[counted])
+        wrong.append(differs[counted])
+    return Outcomes(
+        np.concatenate(uncertainty),
+        np.concatenate(wrong),
+        np.array(confidence, dtype=float),
+        np.array(right, dtype=bool),
+        sum(len(doc.ents) for doc in gold),
+    )

@@ -1,0 +1,1 @@
+"""The registered architectures, and the shims that hold their torch modules."""

@@ -1,0 +1,156 @@
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+import torch
+from spacy.tokens import Doc
+from spacy.util import registry
+from thinc.api import ArgsKwargs, Model, torch2xp, xp2torch
+from thinc.types import Floats2d
+from torch import Tensor
+
+from ..batching import by_size
+from ..errors import check_choice, check_range
+from ..nn import pretrained
+from ..nn.cpu import has_native_bf16
+from ..nn.packing import Packed, pack
+from ..pieces import Piecer, Window
+from ..tags import Ints
+from .shim import LazyShim
+
+DEFAULT_ENCODER = "google-bert/bert-base-multilingual-cased"
+
+
+@registry.architectures("spacy-denkd.Encoder.v1")
+def build_encoder_v1(
+    name: str = DEFAULT_ENCODER,
+    frozen_layers: int = 3,
+    dropout: float = 0.1,
+    window: int = 128,
+    overlap: int = 32,
+    batch_pieces: int = 1536,
+    precision: str = "auto",
+) -> Model[list[Doc], list[Floats2d]]:
+    """A Hugging Face encoder that gives each word the vector of its first piece.
+
+    The pretrained weights are read when the model is initialised, never when it is
+    built, so a saved pipeline loads without them. docs/reference.md has the settings.
+    """
+    check_range("frozen_layers", frozen_layers, 0)
+    check_range("dropout", dropout, 0, 1)
+    check_range("window", window, 8)
+    check_range("overlap", overlap, 0, window // 2)
+    check_range("batch_pieces", batch_pieces, 1)
+    check_choice("precision", precision, ("auto", "bf16", "fp32"))
+    settings = Settings(name, frozen_layers, dropout, window, overlap, batch_pieces, precision)
+    return Model(
+        "denkd_encoder",
+        _forward,
+        init=_init,
+        dims={"nO": None},
+        attrs={"dropout_passes": _dropout_passes},
+        shims=[EncoderShim(settings)],
+    )
+
+
+@dataclass(frozen=True)
+class Settings:
+    name: str
+    frozen_layers: int
+    dropout: float
+    window: int
+    overlap: int
+    batch_pieces: int
+    precision: str
+
+
+class EncoderShim(LazyShim):
+    piecer: Piecer
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+
+    def take(self, encoder: pretrained.Encoder, tokenizer_json: str) -> None:
+        check_range("window", self.settings.window, 8, encoder.max_pieces)
+        encoder.configure(frozen_layers=self.settings.frozen_layers, dropout=self.settings.dropout)
+        self.piecer = Piecer(tokenizer_json)
+        self.hold(encoder)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "encoder": json.dumps(self.module.settings),
+            "tokenizer": self.piecer.tokenizer_json,
+        }
+
+    def restore(self, description: dict[str, Any], weights: dict[str, Tensor]) -> None:
+        encoder = pretrained.restore(json.loads(description["encoder"]), weights)
+        self.take(encoder, description["tokenizer"])
+
+    def autocast(self, is_train: bool) -> torch.autocast:
+        precision = self.settings.precision
+        wanted = precision == "bf16" or (precision == "auto" and is_train)
+        return torch.autocast("cpu", torch.bfloat16, enabled=wanted and has_native_bf16())
+
+    def batches(self, docs: list[Doc]) -> Iterator[tuple[Ints, Packed]]:
+        """Packed windows, with the rows that their words have among all the docs' words."""
+        for batch in by_size(self._windows(docs), lambda w: len(w.ids), self.settings.batch_pieces):
+            packed = pack([w.ids for w in batch], [w.firsts for w in batch], self.device)
+            yield np.concatenate([w.words for w in batch]), packed
+
+    def _windows(self, docs: list[Doc]) -> Iterator[Window]:
+        offset = 0
+        for doc in docs:
+            for window in self.piecer.windows(
+                [token.text for token in doc],
+                [bool(token.whitespace_) for token in doc],
+                size=self.settings.window,
+                overlap=self.settings.overlap,
+            ):
+                yield replace(window, words=window.words + offset)
+            offset += len(doc)
+
+
+def _init(model: Model, X: Any = None, Y: Any = None) -> None:
+    shim = cast(EncoderShim, model.shims[0])
+    if not shim.is_loaded:
+        shim.take(*pretrained.load_pretrained(shim.settings.name))
+    model.set_dim("nO", shim.module.width)
+
+
+def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
+    shim = cast(EncoderShim, model.shims[0])
+    lengths = [len(doc) for doc in docs]
+    vectors = model.ops.alloc2f(sum(lengths), shim.module.width)
+    pending = []
+    for rows, batch in shim.batches(docs):
+        with shim.autocast(is_train):
+            output, backprop_batch = shim(ArgsKwargs((batch,), {}), is_train)
+        vectors[rows] = torch2xp(output.float(), ops=model.ops)  # type: ignore[index]
+        if output.requires_grad:
+            pending.append((rows, output, backprop_batch))
+
+    def backprop(d_vectors: list[Floats2d]) -> list[Doc]:
+        flat = model.ops.xp.concatenate(d_vectors)
+        for rows, output, backprop_batch in pending:
+            gradient = xp2torch(flat[rows], device=shim.device).to(output.dtype)
+            backprop_batch(ArgsKwargs((output,), {"grad_tensors": gradient}))
+        return []
+
+    return model.ops.xp.split(vectors, np.cumsum(lengths).tolist())[:-1], backprop
+
+
+def _dropout_passes(
+    model: Model, docs: list[Doc], count: int
+) -> Iterator[tuple[Ints, int, Floats2d]]:
+    """For each batch and pass: the words' rows, the pass's number and the vectors."""
+    shim = cast(EncoderShim, model.shims[0])
+    shim.module.train()
+    for rows, batch in shim.batches(docs):
+        passes = shim.module.passes(batch, count)
+        for i in range(count):
+            with shim.autocast(is_train=True):
+                output = next(passes)
+            yield rows, i, cast(Floats2d, torch2xp(output.float(), ops=model.ops))

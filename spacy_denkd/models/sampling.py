@@ -1,0 +1,62 @@
+"""Monte-Carlo dropout (Gal and Ghahramani 2016)."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from spacy.tokens import Doc
+from thinc.api import Model, xp2torch
+from thinc.types import Floats2d
+from torch import Tensor
+
+from ..errors import DenkdError
+from ..tags import Ints
+from .taggers import Tagger, heads_of
+
+
+def check_can_sample(model: Tagger) -> None:
+    if any(hasattr(node, "upstream_name") for node in model.walk()):
+        raise DenkdError(
+            "Dropout passes have to run the encoder again, and a listener only receives "
+            "another component's output. Give this component its own tok2vec, for example "
+            "with replace_listeners, or do without dropout passes (mc_samples = 0)."
+        )
+
+
+def sample(model: Tagger, docs: list[Doc], *, passes: int, seed: int) -> Tensor:
+    """Tag probabilities with dropout on (Ge et al. 2024, Eq. 8): (words, passes * heads, tags).
+
+    A word that the encoder cannot see, such as a line break, is certainly O.
+    """
+    check_can_sample(model)
+    tok2vec, heads, shim = model.get_ref("tok2vec"), model.get_ref("heads"), heads_of(model)
+    predictions = torch.zeros(sum(map(len, docs)), passes, shim.count, shim.tags)
+    predictions[..., 0] = 1
+    run = tok2vec.attrs.get("dropout_passes", _plain_passes)
+    with torch.no_grad(), _seeded(seed, shim.device):
+        for rows, i, vectors in run(tok2vec, docs, passes) if len(predictions) else ():
+            logits = xp2torch(heads(vectors, is_train=True)[0])
+            predictions[torch.as_tensor(rows), i] = logits.softmax(dim=-1).cpu()
+    return predictions.flatten(1, 2)
+
+
+def _plain_passes(
+    tok2vec: Model, docs: list[Doc], count: int
+) -> Iterator[tuple[Ints, int, Floats2d]]:
+    for i in range(count):
+        vectors = tok2vec.ops.flatten(tok2vec(docs, is_train=True)[0])
+        yield np.arange(len(vectors)), i, vectors
+
+
+@contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch's and Thinc's dropout, and give the caller's random state back."""
+    state = np.random.get_state()
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        np.random.seed(seed)
+        try:
+            yield
+        finally:
+            np.random.set_state(state)

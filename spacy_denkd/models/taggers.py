@@ -1,0 +1,104 @@
+"""The teacher and the student: heads over any `tok2vec`.
+
+Both map docs to one array of logits, (words of all docs, heads, tags).
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from spacy.tokens import Doc
+from spacy.util import registry
+from thinc.api import ArgsKwargs, Model, chain, list2array, torch2xp, xp2torch
+from thinc.types import Floats2d, Floats3d
+from torch import Tensor
+
+from ..errors import check_range
+from ..nn.heads import Heads
+from .shim import LazyShim
+
+Tagger = Model[list[Doc], Floats3d]
+
+
+@registry.architectures("spacy-denkd.Teacher.v1")
+def build_teacher_v1(
+    tok2vec: Model[list[Doc], list[Floats2d]], hidden_width: int = 256, dropout: float = 0.5
+) -> Model[list[Doc], Floats3d]:
+    """Two heads with different initial weights."""
+    return _build_tagger(tok2vec, HeadsShim(2, hidden_width, dropout))
+
+
+@registry.architectures("spacy-denkd.Student.v1")
+def build_student_v1(
+    tok2vec: Model[list[Doc], list[Floats2d]], hidden_width: int = 256, dropout: float = 0.5
+) -> Model[list[Doc], Floats3d]:
+    """One head."""
+    return _build_tagger(tok2vec, HeadsShim(1, hidden_width, dropout))
+
+
+class HeadsShim(LazyShim):
+    def __init__(self, count: int, hidden_width: int, dropout: float) -> None:
+        check_range("hidden_width", hidden_width, 1)
+        check_range("dropout", dropout, 0, 1)
+        super().__init__()
+        self.count = count
+        self.hidden_width = hidden_width
+        self.dropout = dropout
+
+    @property
+    def tags(self) -> int:
+        return self.module.heads[0].output.out_features
+
+    def build(self, width: int, tags: int) -> None:
+        sizes = {"width": width, "hidden_width": self.hidden_width, "tags": tags}
+        self.hold(Heads(self.count, dropout=self.dropout, **sizes))
+
+    def restore(self, description: dict[str, Any], weights: dict[str, Tensor]) -> None:
+        self.build(weights["heads.0.hidden.weight"].shape[1], len(weights["heads.0.output.bias"]))
+        self.module.load_state_dict(weights)
+
+
+def heads_of(model: Tagger) -> HeadsShim:
+    return cast(HeadsShim, model.get_ref("heads").shims[0])
+
+
+def resize(model: Tagger, tags: int) -> None:
+    """Set the number of tags, and keep what the heads have learnt."""
+    for node in (model, model.get_ref("heads")):
+        node.set_dim("nO", tags, force=True)
+    shim = heads_of(model)
+    if shim.is_loaded and shim.tags < tags:
+        for head in shim.module.heads:
+            head.resize(tags)
+        shim.hold(shim.module)
+
+
+def _build_tagger(tok2vec: Model, shim: HeadsShim) -> Tagger:
+    heads: Model = Model(
+        "denkd_heads",
+        _forward,
+        init=_init,
+        dims={"nO": None},
+        attrs={"reversal": None},
+        shims=[shim],
+    )
+    model: Model = chain(tok2vec, list2array(), heads)
+    model.set_ref("tok2vec", tok2vec)
+    model.set_ref("heads", heads)
+    return model
+
+
+def _init(model: Model, X: Floats2d, Y: Any = None) -> None:
+    cast(HeadsShim, model.shims[0]).build(X.shape[1], model.get_dim("nO"))
+
+
+def _forward(model: Model, vectors: Floats2d, is_train: bool) -> tuple[Floats3d, Callable]:
+    shim = cast(HeadsShim, model.shims[0])
+    inputs = xp2torch(vectors, requires_grad=is_train, device=shim.device)
+    logits, backprop_heads = shim(ArgsKwargs((inputs, model.attrs["reversal"]), {}), is_train)
+
+    def backprop(d_logits: Floats3d) -> Floats2d:
+        gradient = xp2torch(d_logits, device=shim.device)
+        d_inputs = backprop_heads(ArgsKwargs((logits,), {"grad_tensors": gradient}))
+        return cast(Floats2d, torch2xp(d_inputs.args[0], ops=model.ops))
+
+    return cast(Floats3d, torch2xp(logits, ops=model.ops)), backprop

@@ -1,0 +1,1 @@
+"""Plain torch: nothing here knows of spaCy or Thinc."""

@@ -1,0 +1,87 @@
+"""BERT's architecture (Devlin et al. 2019), which XLM-R shares, on packed pieces."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .dropout import Dropout
+from .packing import Packed
+
+
+class Layer(nn.Module):
+    def __init__(self, *, width: int, inner_width: int, heads: int, epsilon: float) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query = nn.Linear(width, width)
+        self.key = nn.Linear(width, width)
+        self.value = nn.Linear(width, width)
+        self.mix = nn.Linear(width, width)
+        self.attention_norm = nn.LayerNorm(width, eps=epsilon)
+        self.expand = nn.Linear(width, inner_width)
+        self.contract = nn.Linear(inner_width, width)
+        self.output_norm = nn.LayerNorm(width, eps=epsilon)
+        self.dropout = Dropout(0.0)
+
+    def forward(self, states: Tensor, batch: Packed, *, firsts_only: bool = False) -> Tensor:
+        """(pieces, width) to (pieces, width), or to (words, width) with `firsts_only`."""
+        keys = self._split_heads(self.key(states), batch, batch.slots)
+        values = self._split_heads(self.value(states), batch, batch.slots)
+        slots = batch.slots
+        if firsts_only:
+            states, slots = states[batch.firsts], slots[batch.firsts]
+        queries = self._split_heads(self.query(states), batch, slots)
+        # Attention is a few percent of the work, and its bf16 backward pass is slow on a CPU.
+        with torch.autocast("cpu", enabled=False):
+            attended = F.scaled_dot_product_attention(queries, keys, values, batch.mask)
+        attended = attended.transpose(1, 2).reshape(-1, states.shape[1]).index_select(0, slots)
+        states = self.attention_norm(states + self.dropout(self.mix(attended)))
+        return self.output_norm(states + self.dropout(self.contract(F.gelu(self.expand(states)))))
+
+    def _split_heads(self, flat: Tensor, batch: Packed, slots: Tensor) -> Tensor:
+        """(n, width) to (rows, heads, row width, width / heads), in fp32."""
+        return batch.to_rows(flat.float(), slots).unflatten(2, (self.heads, -1)).transpose(1, 2)
+
+
+class PackedBert(nn.Module):
+    def __init__(
+        self, *, pieces: int, positions: int, width: int, depth: int, epsilon: float, **layer: Any
+    ) -> None:
+        super().__init__()
+        self.settings = dict(
+            pieces=pieces, positions=positions, width=width, depth=depth, epsilon=epsilon, **layer
+        )
+        self.width = width
+        self.max_pieces = positions
+        self.pieces = nn.Embedding.from_pretrained(torch.empty(pieces, width))
+        self.positions = nn.Embedding.from_pretrained(torch.empty(positions, width))
+        self.norm = nn.LayerNorm(width, eps=epsilon)
+        self.layers = nn.ModuleList(
+            Layer(width=width, epsilon=epsilon, **layer) for _ in range(depth)
+        )
+        self._shared = 0
+
+    def configure(self, *, frozen_layers: int, dropout: float) -> None:
+        """Freeze the embeddings and the lowest layers, and put dropout in the others."""
+        self.requires_grad_(False)
+        self._shared = min(frozen_layers, len(self.layers) - 1)
+        for i, layer in enumerate(self.layers):
+            layer.requires_grad_(i >= frozen_layers)
+            layer.dropout = Dropout(dropout if i >= frozen_layers else 0.0)
+
+    def forward(self, batch: Packed) -> Tensor:
+        """A vector for each word, (words, width)."""
+        return next(self.passes(batch, 1))
+
+    def passes(self, batch: Packed, count: int) -> Iterator[Tensor]:
+        """Repeat `forward`, running the frozen layers once: they have no dropout."""
+        shared = self.norm(self.pieces(batch.ids) + self.positions(batch.positions))
+        for layer in self.layers[: self._shared]:
+            shared = layer(shared, batch)
+        for _ in range(count):
+            states = shared
+            for layer in self.layers[self._shared : -1]:
+                states = layer(states, batch)
+            yield self.layers[-1](states, batch, firsts_only=True)

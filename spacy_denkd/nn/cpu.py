@@ -1,0 +1,17 @@
+import os
+from functools import cache
+
+import torch
+
+
+@cache
+def has_native_bf16() -> bool:
+    """Whether this CPU multiplies bf16 in hardware. Emulated, it is far slower than fp32."""
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+@cache
+def make_forks_safe() -> None:
+    """Give forked children one thread: they would wait for ever on the parent's thread pool."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))

@@ -1,0 +1,37 @@
+"""The equations of Ge et al. (2024). Every loss is a mean over words."""
+
+import torch
+from torch import Tensor
+
+
+def tagging_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """Cross-entropy, summed over the heads (Eq. 3).
+
+    logits: (words, heads, tags). targets: tag probabilities, (words, tags).
+    """
+    return -(logits.log_softmax(dim=-1) * targets[:, None]).sum(dim=(1, 2)).mean()
+
+
+def discrepancy_loss(first: Tensor, second: Tensor) -> Tensor:
+    """The L1 distance between two heads (Eq. 4).
+
+    first, second: tag probabilities, (words, tags).
+    """
+    return (first - second).abs().sum(dim=-1).mean()
+
+
+def soft_labels(predictions: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean of the predictions (Eq. 9), and their summed squared deviations (Eq. 10).
+
+    predictions: tag probabilities, (words, 2M, tags). Returns (words, tags) and (words,).
+    """
+    mean = predictions.mean(dim=1)
+    return mean, (predictions - mean[:, None]).square().sum(dim=(1, 2))
+
+
+def distillation_loss(student: Tensor, teacher: Tensor, variance: Tensor) -> Tensor:
+    """Squared error, discounted where the teacher wavered (Eq. 11).
+
+    student, teacher: tag probabilities, (words, tags). variance: (words,).
+    """
+    return (torch.exp(-variance) * (student - teacher).square().sum(dim=-1)).mean()

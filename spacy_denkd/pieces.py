@@ -1,0 +1,115 @@
+"""From words to an encoder's pieces, and from pieces to windows."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from .tags import Ints
+
+# The encoder sees no more of one word than this. Only the first piece is tagged.
+MAX_WORD_CHARACTERS = 100
+MAX_WORD_PIECES = 24
+
+_CACHED_WORDS = 50_000
+_SPACE_MARKS = "▁Ġ"  # how SentencePiece and byte-level vocabularies write a space
+_PLAIN_PUNCTUATION = str.maketrans(
+    {**dict.fromkeys("‘’‚‛`´", "'"), **dict.fromkeys("“”„‟", '"'), **dict.fromkeys("‐‑‒–—―", "-")}
+    | {"…": "..."}
+)
+
+
+def visible(word: str) -> str:
+    """A word without its outer whitespace and the characters that print nothing."""
+    if not word.isprintable():
+        word = "".join(" " if c.isspace() else c for c in word if c.isprintable() or c.isspace())
+    return word.replace("\ufffd", "").strip()
+
+
+def normalise(word: str) -> str:
+    """A word as encoders know it: mBERT has no piece for a curly quote or a long dash."""
+    word = unicodedata.normalize("NFC", visible(word))
+    return word[:MAX_WORD_CHARACTERS].translate(_PLAIN_PUNCTUATION)
+
+
+@dataclass(frozen=True)
+class Window:
+    """A stretch of text that the encoder reads at once."""
+
+    ids: Ints  # (pieces,), special pieces included
+    words: Ints  # the words that take their vector from this window
+    firsts: Ints  # for each of those words, where in `ids` its first piece is
+
+
+class Piecer:
+    """Cuts each word alone, so that a word's edge is always a piece's edge."""
+
+    def __init__(self, tokenizer_json: str) -> None:
+        self.tokenizer_json = tokenizer_json
+        self._tokenizer = Tokenizer.from_str(tokenizer_json)
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True  # a literal [SEP] is text
+        probe = self._tokenizer.encode("a")
+        text = [i for i, sequence in enumerate(probe.sequence_ids) if sequence is not None]
+        self._opening, self._closing = probe.ids[: text[0]], probe.ids[text[-1] + 1 :]
+        self._cut = lru_cache(_CACHED_WORDS)(self._cut_word)
+
+    def __reduce__(self) -> tuple[type["Piecer"], tuple[str]]:
+        return Piecer, (self.tokenizer_json,)
+
+    def windows(
+        self, words: Sequence[str], spaces: Sequence[bool], *, size: int, overlap: int
+    ) -> Iterator[Window]:
+        """Cover a text with windows of at most `size` pieces.
+
+        `spaces` says whether a space follows each word. A word belongs to the window
+        in which it is most central, and a word without pieces belongs to none.
+        """
+        ids: list[int] = []
+        owners, firsts = [], []
+        spaced = True
+        for i, (word, space) in enumerate(zip(words, spaces, strict=True)):
+            pieces, first = self._cut(word, spaced)
+            if pieces:
+                owners.append(i)
+                firsts.append(len(ids) + first)
+                ids.extend(pieces)
+            spaced = space or word.isspace() or (spaced and not pieces)
+        room = size - len(self._opening) - len(self._closing)
+        starts = _window_starts(len(ids), room, overlap)
+        owner, position = np.array(owners, dtype=int), np.array(firsts, dtype=int)
+        handovers = np.searchsorted(position, (starts[:-1] + room + starts[1:]) / 2)
+        edges = [0, *handovers, len(owners)]
+        for start, low, high in zip(starts, edges, edges[1:], strict=False):
+            if low < high:
+                yield Window(
+                    ids=np.array(self._opening + ids[start : start + room] + self._closing),
+                    words=owner[low:high],
+                    firsts=position[low:high] - start + len(self._opening),
+                )
+
+    def _cut_word(self, word: str, spaced: bool) -> tuple[list[int], int]:
+        """A word's pieces, and which of them is the first that has text."""
+        text = normalise(word)
+        if not text:
+            return [], 0
+        encoding = self._tokenizer.encode(" " + text, add_special_tokens=False)
+        ids = encoding.ids[:MAX_WORD_PIECES]
+        if not ids or encoding.tokens[0][0] not in _SPACE_MARKS:
+            return ids, 0
+        rest = encoding.tokens[0][1:]
+        if not rest and len(ids) > 1:
+            return (ids, 1) if spaced else (ids[1:], 0)
+        if not spaced and (unspaced := self._tokenizer.token_to_id(rest)) is not None:
+            ids[0] = unspaced
+        return ids, 0
+
+
+def _window_starts(length: int, room: int, overlap: int) -> Ints:
+    """As few windows as overlap enough, evenly spread so that the last one is full too."""
+    spare = max(0, length - room)
+    return np.linspace(0, spare, 1 - spare // -(room - overlap)).round().astype(int)

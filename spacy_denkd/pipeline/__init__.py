@@ -1,0 +1,1 @@
+"""The two components, what they share, and the tokenizer that packaged pipelines use."""

@@ -1,0 +1,131 @@
+"""From tag scores to a doc's entities, around what earlier components have set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from spacy.attrs import ENT_IOB, SENT_START
+from spacy.tokens import Doc, Span
+
+from .. import tags
+from ..tags import INSIDES, OUTSIDE, Bools, Entity, Floats
+from .targets import word_mask
+
+DECODINGS = ("viterbi", "argmax")
+_INSIDE, _BEGIN = 1, 3  # spaCy's values of ENT_IOB. A blocked token is a B without a type.
+
+
+@dataclass(frozen=True)
+class Found:
+    """An entity, in a doc's token offsets."""
+
+    start: int
+    end: int
+    label: str
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Prediction:
+    entities: list[Found]
+    uncertainty: Floats  # (tokens,)
+    mc_variance: Floats | None = None
+
+    @property
+    def tags(self) -> list[str]:
+        """The IOB2 tag of each token."""
+        names = ["O"] * len(self.uncertainty)
+        for found in self.entities:
+            inner = [f"I-{found.label}"] * (found.end - found.start - 1)
+            names[found.start : found.end] = [f"B-{found.label}", *inner]
+        return names
+
+
+class Lattice:
+    """The tags that the words of some docs may take, with their scores.
+
+    Blank tokens are left out, so an entity can hold one but never begins or ends with one.
+    """
+
+    def __init__(
+        self, docs: Sequence[Doc], scores: Floats, labels: Sequence[str], *, overwrite: bool
+    ) -> None:
+        """scores: log-probabilities, (tokens of all docs, tags)."""
+        self._labels = labels
+        self._starts = np.cumsum([0, *map(len, docs)])
+        self._tokens = np.flatnonzero(word_mask(docs))
+        self._lengths = np.diff(np.searchsorted(self._tokens, self._starts)).tolist()
+        taken, breaks = zip(*(_constraints(doc, overwrite) for doc in docs), strict=True)
+        # A break before a blank token is also a break before the next word.
+        self._breaks = np.diff(np.concatenate(breaks).cumsum()[self._tokens], prepend=0) > 0
+        self._scores = scores[self._tokens]
+        # To their neighbours, preset and blocked tokens are as good as O: nothing may
+        # run into them or out of them.
+        self._scores[np.concatenate(taken)[self._tokens], OUTSIDE + 1 :] = -np.inf
+
+    def decode(
+        self, decoding: str, *, temperature: float = 1.0, min_confidence: float = 0.0
+    ) -> list[Prediction]:
+        """A prediction for each doc. It leaves out the entities that were set before."""
+        scores = self._scores / temperature
+        scores[self._breaks, INSIDES] = -np.inf
+        marginals = tags.marginals(scores, self._lengths)
+        if decoding == "viterbi":
+            path = tags.best_path(scores, self._lengths)
+        else:
+            path = self._scores.argmax(axis=1)
+            path[self._breaks & (path > 0) & (path % 2 == 0)] -= 1
+        chosen = np.full_like(path, OUTSIDE)
+        kept: list[tuple[Entity, float]] = []
+        for entity in tags.entities(path):
+            confidence = tags.entity_probability(marginals, entity)
+            if confidence >= min_confidence:
+                start, end, label = entity
+                chosen[start] = tags.begin_tag(label)
+                chosen[start + 1 : end] = tags.inside_tag(label)
+                kept.append((entity, confidence))
+        return self._by_doc(kept, 1 - marginals[np.arange(len(chosen)), chosen])
+
+    def _by_doc(self, kept: list[tuple[Entity, float]], doubt: Floats) -> list[Prediction]:
+        uncertainty = np.zeros(self._starts[-1])
+        uncertainty[self._tokens] = doubt
+        predictions = [Prediction([], part) for part in np.split(uncertainty, self._starts[1:-1])]
+        for (start, end, label), confidence in kept:
+            words = self._tokens[start:end]
+            first, last = int(words[0]), int(words[-1]) + 1
+            if last - first > len(words):
+                # A blank token is inside the entity exactly if the word after it is.
+                following = words[np.searchsorted(words, np.arange(first, last))]
+                uncertainty[first:last] = uncertainty[following]
+            doc = int(np.searchsorted(self._starts, first, side="right")) - 1
+            offset = int(self._starts[doc])
+            found = Found(first - offset, last - offset, self._labels[label], confidence)
+            predictions[doc].entities.append(found)
+        return predictions
+
+
+def set_entities(doc: Doc, found: Sequence[Found], *, overwrite: bool) -> list[Span]:
+    """Add entities to a doc and return them. Assigning `doc.ents` would unblock tokens."""
+    spans = [Span(doc, entity.start, entity.end, entity.label) for entity in found]
+    if overwrite:
+        for token in doc:  # set_ents would leave the old links on the tokens
+            token.ent_kb_id = token.ent_id = 0
+        doc.set_ents(spans, default="outside")
+    else:
+        blocked = [doc[t.i : t.i + 1] for t in doc if t.ent_iob == _BEGIN and not t.ent_type]
+        doc.set_ents([*doc.ents, *spans], blocked=blocked, default="outside")
+    return spans
+
+
+def _constraints(doc: Doc, overwrite: bool) -> tuple[Bools, Bools]:
+    """The tokens that are preset or blocked, and the tokens that no entity may run into."""
+    iob, sentence = doc.to_array([ENT_IOB, SENT_START]).reshape(-1, 2).T
+    taken = ((iob == _BEGIN) | (iob == _INSIDE)) & (not overwrite)
+    breaks = (sentence == 1) | taken
+    breaks[:1] = True
+    breaks[[token.i for token in doc if token.is_space and _ends_paragraph(token.text)]] = True
+    return taken, breaks
+
+
+def _ends_paragraph(space: str) -> bool:
+    return space.count("\n") > 1 or "\u2029" in space or "\f" in space

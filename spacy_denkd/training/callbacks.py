@@ -1,0 +1,59 @@
+import sys
+import time
+from collections.abc import Callable
+from typing import IO, Any
+
+from spacy.language import Language
+from spacy.training.loggers import console_logger_v3
+from spacy.util import registry
+
+from ..errors import check_range
+from ..nn.heads import reversal_strength
+from ..pipeline.base import find_component
+from ..pipeline.teacher import Teacher
+from ..progress import progress_bar
+
+
+@registry.callbacks("spacy-denkd.reversal_schedule.v1")
+def create_reversal_schedule_v1(
+    steps: int, steepness: float = 10.0
+) -> Callable[[Language, dict[str, Any]], None]:
+    """For [training.before_update]: raise the teacher's λ from 0 to 1 over `steps`."""
+    check_range("steps", steps, 1)
+    check_range("steepness", steepness, 0)
+
+    def before_update(nlp: Language, info: dict[str, Any]) -> None:
+        find_component(nlp, Teacher).reversal = reversal_strength(info["step"] / steps, steepness)
+
+    return before_update
+
+
+@registry.loggers("spacy-denkd.ProgressLogger.v1")
+def create_progress_logger_v1() -> Callable:
+    """spaCy's table, with a bar that shows the time left in a log file too.
+
+    The pipeline's meta gets the time that training took, as `training_seconds`.
+    """
+
+    def setup(
+        nlp: Language, stdout: IO = sys.stdout, stderr: IO = sys.stderr
+    ) -> tuple[Callable, Callable]:
+        log_table, close_table = console_logger_v3()(nlp, stdout, stderr)
+        steps = nlp.config.interpolate()["training"]["max_steps"]
+        bar = progress_bar("Training", steps + 1 if steps else None, "steps")
+        start = time.monotonic()
+
+        def log_step(info: dict[str, Any] | None) -> None:
+            if info is not None:
+                with bar.external_write_mode(file=stdout):
+                    log_table(info)
+            bar.update()
+
+        def finalize() -> None:
+            bar.close()
+            close_table()
+            nlp.meta["training_seconds"] = round(time.monotonic() - start, 1)
+
+        return log_step, finalize
+
+    return setup
