@@ -1,7 +1,9 @@
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from .errors import DenkdError
 
@@ -18,3 +20,12 @@ def replacing(path: Path) -> Iterator[Path]:
                 raise DenkdError(f"{path} is a folder. Name a file to write.")
             path.rename(Path(folder, "old"))
         new.replace(path)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text + "\n", encoding="utf-8")
+
+
+def write_json(path: Path, data: Any) -> None:
+    write_text(path, json.dumps(data, indent=2, ensure_ascii=False))

@@ -45,7 +45,7 @@ def calibrate(
             f"{gold} has the labels {', '.join(sorted(labels))}, and the model has "
             f"{', '.join(student.labels)}. Give text that is labelled like the model's."
         )
-    scored = Scored.by(nlp, student, docs, "Predicting")
+    scored = Scored.by(nlp, docs, "Predicting", Student)
     before = scored.outcomes(student.decoding, student.temperature)
     student.temperature = fit_temperature(scored, student.decoding)
     after = scored.outcomes(student.decoding, student.temperature)

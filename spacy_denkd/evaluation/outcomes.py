@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 
 from ..formats.docbin import without_annotation
-from ..pipeline.base import TaggerPipe
+from ..pipeline.base import TaggerPipe, find_component
 from ..pipeline.decoding import Lattice, Prediction
 from ..pipeline.targets import word_mask
 from ..progress import progress_bar
@@ -45,8 +45,10 @@ class Scored:
 
     @classmethod
     def by(
-        cls, nlp: Language, component: TaggerPipe, gold: Sequence[Doc], description: str
+        cls, nlp: Language, gold: Sequence[Doc], description: str, kind: type = TaggerPipe
     ) -> "Scored":
+        """Run the last component of this kind in `nlp` on the gold docs' words."""
+        component: TaggerPipe = find_component(nlp, kind)
         # Only the components that a listener gets its vectors from have to run first.
         others = [
             name
@@ -56,7 +58,7 @@ class Scored:
         scores: list[Floats] = []
         with progress_bar(description, len(gold), "docs") as bar:
             for batch in minibatch(gold, size=256):
-                docs = nlp.pipe(map(without_annotation, batch), disable=others)
+                docs = nlp.pipe((without_annotation(d, nlp.vocab) for d in batch), disable=others)
                 flat = component.tag_scores(list(docs))
                 scores += np.split(flat, np.cumsum([len(doc) for doc in batch])[:-1])
                 bar.update(len(batch))

@@ -32,7 +32,9 @@ def read_docs(path: Path, nlp: Language, encoding: str = "utf-8") -> Iterator[Do
             docs = read_columns(head, lines, nlp.vocab)
     first = next(docs, None)
     if first is None:
-        raise DenkdError(f"{path}, line 1: the file is empty, or holds no sentence. Check its path.")
+        raise DenkdError(
+            f"{path}, line 1: the file is empty, or holds no sentence. Check its path."
+        )
     yield first
     yield from docs
 

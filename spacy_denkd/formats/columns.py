@@ -7,6 +7,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from spacy.tokens import Doc
@@ -88,12 +89,10 @@ def _cells(text: str, separator: str) -> list[str]:
     if separator == " ":
         return re.findall(r"[^ \t]+", text.strip())
     cells = text.split(separator)
-    # A lone " is a token, and a spreadsheet writes it as """".
-    if '"' in text and all(cell.strip() != '"' for cell in cells):
-        try:
+    # Between tabs a lone " is a token. A spreadsheet writes that token as """".
+    if '"' in text and not (separator == "\t" and '"' in cells):
+        with suppress(csv.Error):
             cells = next(csv.reader([text], delimiter=separator, strict=True))
-        except csv.Error:
-            cells = text.split(separator)
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()

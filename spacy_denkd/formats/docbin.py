@@ -26,7 +26,7 @@ def write_docbin(path: Path, docs: Iterable[Doc]) -> int:
     return len(docbin)
 
 
-def without_annotation(doc: Doc) -> Doc:
+def without_annotation(doc: Doc, vocab: Vocab | None = None) -> Doc:
     """The same words, with every tag missing. `doc.ents = []` would make them gold O."""
     words, spaces = [t.text for t in doc], [bool(t.whitespace_) for t in doc]
-    return Doc(doc.vocab, words=words, spaces=spaces)
+    return Doc(doc.vocab if vocab is None else vocab, words=words, spaces=spaces)

@@ -19,14 +19,16 @@ _REMEDY = (
 
 def load_wikiann(name: str, lang: str) -> Any:
     """One language's splits, from a data set on the hub or from a folder laid out like it."""
-    import datasets
-
     if not Path(name).is_dir():
         _check_hub(name)
+    import datasets
+
     try:
         known = datasets.get_dataset_config_names(name)
         if lang not in known:
-            raise DenkdError(f'{name} has no language "{lang}". It has: {", ".join(sorted(known))}.')
+            raise DenkdError(
+                f'{name} has no language "{lang}". It has: {", ".join(sorted(known))}.'
+            )
         return datasets.load_dataset(name, lang)
     except (OSError, datasets.exceptions.DatasetsError) as error:
         raise DenkdError(f"Cannot read WikiANN from {name}: {error} {_REMEDY}") from error

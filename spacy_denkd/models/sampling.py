@@ -10,18 +10,12 @@ from thinc.api import Model, xp2torch
 from thinc.types import Floats2d
 from torch import Tensor
 
-from ..errors import DenkdError
 from ..tags import Ints
-from .taggers import Tagger, heads_of
+from .taggers import Tagger, check_own_tok2vec, heads_of
 
 
 def check_can_sample(model: Tagger) -> None:
-    if any(hasattr(node, "upstream_name") for node in model.walk()):
-        raise DenkdError(
-            "Dropout passes have to run the encoder again, and a listener only receives "
-            "another component's output. Give this component its own tok2vec, for example "
-            "with replace_listeners, or do without dropout passes (mc_samples = 0)."
-        )
+    check_own_tok2vec(model, "A dropout pass", "mc_samples = 0")
 
 
 def sample(model: Tagger, docs: list[Doc], *, passes: int, seed: int) -> Tensor:

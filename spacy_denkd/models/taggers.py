@@ -12,7 +12,7 @@ from thinc.api import ArgsKwargs, Model, chain, list2array, torch2xp, xp2torch
 from thinc.types import Floats2d, Floats3d
 from torch import Tensor
 
-from ..errors import check_range
+from ..errors import DenkdError, check_range
 from ..nn.heads import Heads
 from .shim import LazyShim
 
@@ -59,6 +59,15 @@ class HeadsShim(LazyShim):
 
 def heads_of(model: Tagger) -> HeadsShim:
     return cast(HeadsShim, model.get_ref("heads").shims[0])
+
+
+def check_own_tok2vec(model: Tagger, purpose: str, alternative: str) -> None:
+    if any(hasattr(node, "upstream_name") for node in model.walk()):
+        raise DenkdError(
+            f"{purpose} has to run the encoder again, and a listener only receives another "
+            "component's output. Give this component its own tok2vec, for example with "
+            f"replace_listeners, or set {alternative}."
+        )
 
 
 def resize(model: Tagger, tags: int) -> None:

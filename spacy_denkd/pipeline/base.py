@@ -83,7 +83,7 @@ class TaggerPipe(TrainablePipe):
         """The log of the heads' mean probabilities, (tokens of all docs, tags)."""
         parts = [np.empty((0, heads_of(self.model).tags), dtype=np.float32)]
         for batch in by_size((doc for doc in docs if len(doc)), len, _WORDS_AT_ONCE):
-            parts.append(mean_log_probabilities(xp2torch(self.model.predict(batch))))
+            parts.append(_mean_log_probabilities(xp2torch(self.model.predict(batch))))
         return np.concatenate(parts)
 
     def lattice(self, docs: Sequence[Doc]) -> Lattice:
@@ -109,7 +109,10 @@ class TaggerPipe(TrainablePipe):
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
         origin = find_component(load_model(start_from), TaggerPipe) if start_from else None
         if origin:
-            self.cfg["labels"] = [*origin.labels, *(x for x in self.labels if x not in origin.labels)]
+            self.cfg["labels"] = [
+                *origin.labels,
+                *(x for x in self.labels if x not in origin.labels),
+            ]
         for label in labels_in(get_examples()) if labels is None else labels:
             self.add_label(label)
         if not self.labels:
@@ -214,7 +217,7 @@ class TaggerPipe(TrainablePipe):
             raise DenkdError(f"{what} has lost its list of labels. {remedy}")
 
 
-def mean_log_probabilities(logits: Tensor) -> Floats:
+def _mean_log_probabilities(logits: Tensor) -> Floats:
     """(words, heads, tags) to the log of the heads' mean probabilities, (words, tags)."""
     total = logits.detach().log_softmax(dim=-1).logsumexp(dim=1)
     return (total - float(np.log(logits.shape[1]))).cpu().numpy()

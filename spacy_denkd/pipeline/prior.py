@@ -5,12 +5,13 @@ way, spoils every sentence that holds it.
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 from spacy.tokens import Doc, Token
 
 from ..tags import BEGINS, Floats, marginals
+from .targets import word_mask
 
 # In a small corpus, a name reaches any share by chance.
 _MIN_SENTENCES = 20
@@ -25,16 +26,28 @@ def frequent_words(docs: Sequence[Doc], share: float) -> frozenset[str]:
 
 
 def prior_targets(
-    scores: Floats, words: Sequence[str], lengths: Sequence[int], frequent: Collection[str]
+    docs: Sequence[Doc],
+    tag_scores: Callable[[Sequence[Doc]], Floats],
+    frequent: Collection[str],
 ) -> Floats:
-    """Tag probabilities among the legal sequences in which no frequent word begins a name.
+    """The teacher's own tag probabilities under the prior, (words of all docs, tags).
 
-    The rest of a name moves too: if its first word becomes O, the second becomes B.
-    scores: log-probabilities, (words, tags). Returns (words, tags).
+    They count only the legal sequences in which no frequent word begins a name. A
+    frequent word that opens a sentence is also hidden from the teacher: left in, a
+    marker makes the words after it look less like a name.
     """
-    scores = scores.copy()
-    scores[np.array([word in frequent for word in words]), BEGINS] = -np.inf
-    return marginals(scores, lengths)
+    hides = [len(doc) > 1 and doc[0].text in frequent for doc in docs]
+    seen = tag_scores([d[1:].as_doc() if hide else d for d, hide in zip(docs, hides, strict=True)])
+    sizes = np.array([len(doc) for doc in docs])
+    shown = np.ones(sizes.sum(), dtype=bool)
+    shown[(sizes.cumsum() - sizes)[hides]] = False
+    scores = np.zeros((len(shown), seen.shape[1]))
+    scores[shown] = seen
+    scores[[token.text in frequent for doc in docs for token in doc], BEGINS] = -np.inf
+    # A blank token is left out of the sequence, as it is in decoding.
+    words = word_mask(docs)
+    lengths = np.bincount(np.repeat(np.arange(len(docs)), sizes)[words])
+    return marginals(scores[words], lengths.tolist())
 
 
 def _counts(token: Token) -> bool:

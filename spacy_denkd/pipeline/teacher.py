@@ -11,9 +11,9 @@ from thinc.types import Floats3d
 from torch import Tensor
 
 from ..errors import check_range
-from ..models.taggers import Tagger
+from ..models.taggers import Tagger, check_own_tok2vec
 from ..nn.losses import discrepancy_loss, tagging_loss
-from .base import ASSIGNS, SCORE_WEIGHTS, TaggerPipe, mean_log_probabilities
+from .base import ASSIGNS, SCORE_WEIGHTS, TaggerPipe
 from .prior import frequent_words, prior_targets
 from .targets import is_raw, word_mask
 
@@ -32,7 +32,7 @@ DEFAULT_MODEL = """
     default_config={
         "model": Config().from_str(DEFAULT_MODEL)["model"],
         "decoding": "viterbi",
-        "discrepancy_weight": 1.0,
+        "discrepancy_weight": 0.3,
         "prior_weight": 0.5,
         "frequent_share": 0.1,
         "scorer": {"@scorers": "spacy.ner_scorer.v1"},
@@ -124,12 +124,8 @@ class Teacher(TaggerPipe):
             first, second = through_reversal[rows].softmax(dim=-1).unbind(dim=1)
             yield -self.discrepancy_weight * discrepancy_loss(first, second)
         if self.prior_weight:
-            words = np.array([token.text for doc in docs for token in doc], dtype=object)[target]
-            lengths = np.bincount(np.repeat(np.arange(len(docs)), sizes)[target])
-            targets = prior_targets(
-                mean_log_probabilities(plain[rows]),
-                words.tolist(),
-                lengths.tolist(),
-                set(self.cfg["frequent_words"]),
-            )
+            check_own_tok2vec(self.model, "The prior", "prior_weight = 0")
+            raw = [example.predicted for example in examples if is_raw(example)]
+            frequent = set(self.cfg["frequent_words"])
+            targets = prior_targets(raw, self.tag_scores, frequent)
             yield self.prior_weight * tagging_loss(plain[rows], plain.new_tensor(targets))

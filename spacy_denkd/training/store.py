@@ -1,9 +1,4 @@
-"""The soft-label file: a zip archive that is written and read one shard at a time.
-
-`meta.json` has `format`, `labels`, `samples`, `shards`, `docs` and `seconds`. Shard N
-is `N.spacy`, a DocBin of the words, and `N.safetensors`, with the `probabilities`
-(words, tags) and the `variance` (words,) of all those words.
-"""
+"""The soft-label file, written and read one shard at a time. docs/formats.md has its layout."""
 
 import json
 import time

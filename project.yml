@@ -1,0 +1,280 @@
+title: "DenKD: named entities for a language without labelled text"
+description: >-
+  A teacher learns from English WikiANN, adapts to raw text in the target language and
+  labels it. A student learns from those labels and is packaged as `xx_denkd_<lang>`.
+  To set a variable, name the folder too: `spacy project run all . --vars.lang nl`.
+
+vars:
+  lang: "es"
+  encoder: "google-bert/bert-base-multilingual-cased"
+  # A data set on the Hugging Face hub, or a folder that is laid out like it.
+  wikiann: "unimelb-nlp/wikiann"
+  gpu_id: -1
+  seed: 0
+  # How many raw target sentences to use. 0 is all.
+  max_target: 4000
+  # Monte-Carlo passes.
+  samples: 5
+  # The folder with teacher.cfg, adapt.cfg and student.cfg. configs/paper has the paper's.
+  configs: "configs"
+  # Scores are also given without the sentences that hold this word. Training never sees it.
+  report_without: "REDIRECCIÓN"
+
+workflows:
+  all:
+    - check
+    - convert-target
+    - convert-source
+    - train-teacher
+    - adapt-teacher
+    - label
+    - train-student
+    - calibrate
+    - evaluate
+    - package
+  demo:
+    - demo-convert
+    - demo-train-teacher
+    - demo-adapt-teacher
+    - demo-label
+    - demo-train-student
+    - demo-calibrate
+    - demo-evaluate
+    - demo-package
+    - demo-show
+  adaptation:
+    - check
+    - convert-target
+    - convert-source
+    - train-teacher
+    - adapt-teacher
+    - validate
+
+commands:
+  - name: check
+    help: "Refuse a data set, language, encoder or GPU that is not there"
+    script:
+      - "python scripts/check.py metrics/vars.json --wikiann '${vars.wikiann}' --lang ${vars.lang} --encoder '${vars.encoder}' --seed ${vars.seed} --samples ${vars.samples} --max-target ${vars.max_target} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "scripts/check.py"
+    outputs:
+      - "metrics/vars.json"
+
+  - name: convert-target
+    help: "Write the target language as DocBins. Its training text gets no tags"
+    script:
+      - "python scripts/convert_wikiann.py '${vars.wikiann}' ${vars.lang} corpus/${vars.lang} --raw --limit ${vars.max_target}"
+    deps:
+      - "scripts/convert_wikiann.py"
+    outputs:
+      - "corpus/${vars.lang}/raw.spacy"
+      - "corpus/${vars.lang}/dev.spacy"
+      - "corpus/${vars.lang}/test.spacy"
+
+  - name: convert-source
+    help: "Write English as DocBins"
+    script:
+      - "python scripts/convert_wikiann.py '${vars.wikiann}' en corpus/source"
+    deps:
+      - "scripts/convert_wikiann.py"
+    outputs:
+      - "corpus/source/train.spacy"
+      - "corpus/source/dev.spacy"
+
+  - name: train-teacher
+    help: "Train the teacher on English. Every target language starts from it"
+    script:
+      - "python -m spacy train ${vars.configs}/teacher.cfg --output training/source --paths.train corpus/source/train.spacy --paths.dev corpus/source/dev.spacy --paths.encoder '${vars.encoder}' --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "${vars.configs}/teacher.cfg"
+      - "corpus/source/train.spacy"
+      - "corpus/source/dev.spacy"
+    outputs:
+      - "training/source/model-last"
+
+  - name: adapt-teacher
+    help: "Adapt the teacher to the raw target text"
+    script:
+      - "python -m spacy train ${vars.configs}/adapt.cfg --output training/${vars.lang}/teacher --paths.teacher training/source/model-last --paths.train corpus/source/train.spacy --paths.dev corpus/source/dev.spacy --paths.target corpus/${vars.lang}/raw.spacy --paths.encoder '${vars.encoder}' --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "${vars.configs}/adapt.cfg"
+      - "training/source/model-last"
+      - "corpus/source/train.spacy"
+      - "corpus/source/dev.spacy"
+      - "corpus/${vars.lang}/raw.spacy"
+    outputs:
+      - "training/${vars.lang}/teacher/model-last"
+
+  - name: label
+    help: "Give the target text Monte-Carlo soft labels"
+    script:
+      - "python -m spacy_denkd label training/${vars.lang}/teacher/model-last corpus/${vars.lang}/raw.spacy training/${vars.lang}/labels.zip --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "training/${vars.lang}/teacher/model-last"
+      - "corpus/${vars.lang}/raw.spacy"
+    outputs:
+      - "training/${vars.lang}/labels.zip"
+
+  - name: train-student
+    help: "Train the student on the soft labels"
+    script:
+      - "python -m spacy train ${vars.configs}/student.cfg --output training/${vars.lang}/student --paths.teacher training/${vars.lang}/teacher/model-last --paths.labels training/${vars.lang}/labels.zip --paths.dev corpus/source/dev.spacy --paths.encoder '${vars.encoder}' --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "${vars.configs}/student.cfg"
+      - "training/${vars.lang}/teacher/model-last"
+      - "training/${vars.lang}/labels.zip"
+      - "corpus/source/dev.spacy"
+    outputs:
+      - "training/${vars.lang}/student/model-last"
+
+  - name: calibrate
+    help: "Calibrate the student's confidence on English, with no target label"
+    script:
+      - "python -m spacy_denkd calibrate training/${vars.lang}/student/model-last corpus/source/dev.spacy training/${vars.lang}/model --limit 1000 --force --gpu-id ${vars.gpu_id}"
+    deps:
+      - "training/${vars.lang}/student/model-last"
+      - "corpus/source/dev.spacy"
+    outputs:
+      - "training/${vars.lang}/model"
+
+  - name: evaluate
+    help: "Score both teachers and the student on the target's test split"
+    script:
+      - "python scripts/evaluate.py training/source training/${vars.lang} corpus/${vars.lang}/test.spacy metrics/${vars.lang}.json --dev corpus/${vars.lang}/dev.spacy --without '${vars.report_without}' --gpu-id ${vars.gpu_id}"
+    deps:
+      - "training/source/model-last"
+      - "training/${vars.lang}/teacher/model-last"
+      - "training/${vars.lang}/labels.zip"
+      - "training/${vars.lang}/model"
+      - "corpus/${vars.lang}/dev.spacy"
+      - "corpus/${vars.lang}/test.spacy"
+    outputs:
+      - "metrics/${vars.lang}.json"
+
+  - name: package
+    help: "Build the wheels of the pipeline and of spacy-denkd, which it needs"
+    script:
+      - "python scripts/package.py training/${vars.lang}/model ${vars.lang} metrics/${vars.lang}.json packages"
+    deps:
+      - "training/${vars.lang}/model"
+      - "metrics/${vars.lang}.json"
+      - "pyproject.toml"
+    outputs:
+      - "packages"
+
+  - name: validate
+    help: "Score the teacher before and after adapting on the target's validation split, to tune a recipe"
+    script:
+      - "python scripts/validate.py training/source training/${vars.lang} corpus/${vars.lang}/dev.spacy metrics/${vars.lang}-validation-seed${vars.seed}.json --without '${vars.report_without}' --gpu-id ${vars.gpu_id}"
+    deps:
+      - "training/source/model-last"
+      - "training/${vars.lang}/teacher/model-last"
+      - "corpus/${vars.lang}/dev.spacy"
+    outputs:
+      - "metrics/${vars.lang}-validation-seed${vars.seed}.json"
+
+  - name: demo-convert
+    help: "Write the sample in assets/ as DocBins"
+    script:
+      - "python -m spacy_denkd convert assets/en-train.jsonl demo/train.spacy --lang en"
+      - "python -m spacy_denkd convert assets/en-dev.jsonl demo/dev.spacy --lang en"
+      - "python -m spacy_denkd convert assets/es-raw.txt demo/raw.spacy --lang es"
+    deps:
+      - "assets/en-train.jsonl"
+      - "assets/en-dev.jsonl"
+      - "assets/es-raw.txt"
+    outputs:
+      - "demo/train.spacy"
+      - "demo/dev.spacy"
+      - "demo/raw.spacy"
+
+  - name: demo-train-teacher
+    help: "Train a teacher on the English sample"
+    script:
+      - "python -m spacy train configs/teacher.cfg --output demo/source --paths.train demo/train.spacy --paths.dev demo/dev.spacy --training.max_steps 60 --training.batcher.size 16 --paths.encoder '${vars.encoder}' --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "configs/teacher.cfg"
+      - "demo/train.spacy"
+      - "demo/dev.spacy"
+    outputs:
+      - "demo/source/model-last"
+
+  - name: demo-adapt-teacher
+    help: "Adapt it to the raw Spanish sample"
+    script:
+      - "python -m spacy train configs/adapt.cfg --output demo/es/teacher --paths.teacher demo/source/model-last --paths.train demo/train.spacy --paths.dev demo/dev.spacy --paths.target demo/raw.spacy --training.max_steps 12 --training.batcher.source_size 12 --training.batcher.target_size 16 --paths.encoder '${vars.encoder}' --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "configs/adapt.cfg"
+      - "demo/source/model-last"
+      - "demo/train.spacy"
+      - "demo/dev.spacy"
+      - "demo/raw.spacy"
+    outputs:
+      - "demo/es/teacher/model-last"
+
+  - name: demo-label
+    help: "Give the Spanish sample soft labels"
+    script:
+      - "python -m spacy_denkd label demo/es/teacher/model-last demo/raw.spacy demo/es/labels.zip --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "demo/es/teacher/model-last"
+      - "demo/raw.spacy"
+    outputs:
+      - "demo/es/labels.zip"
+
+  - name: demo-train-student
+    help: "Train a student on them"
+    script:
+      - "python -m spacy train configs/student.cfg --output demo/es/student --paths.teacher demo/es/teacher/model-last --paths.labels demo/es/labels.zip --paths.dev demo/dev.spacy --training.max_steps 12 --training.batcher.size 16 --paths.encoder '${vars.encoder}' --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "configs/student.cfg"
+      - "demo/es/teacher/model-last"
+      - "demo/es/labels.zip"
+      - "demo/dev.spacy"
+    outputs:
+      - "demo/es/student/model-last"
+
+  - name: demo-calibrate
+    help: "Calibrate the student on the English sample"
+    script:
+      - "python -m spacy_denkd calibrate demo/es/student/model-last demo/dev.spacy demo/es/model --force --gpu-id ${vars.gpu_id}"
+    deps:
+      - "demo/es/student/model-last"
+      - "demo/dev.spacy"
+    outputs:
+      - "demo/es/model"
+
+  - name: demo-evaluate
+    help: "Score both teachers and the student on held-out Spanish sentences"
+    script:
+      - "python scripts/evaluate.py demo/source demo/es assets/es-test.jsonl demo/metrics.json --gpu-id ${vars.gpu_id}"
+    deps:
+      - "demo/source/model-last"
+      - "demo/es/teacher/model-last"
+      - "demo/es/labels.zip"
+      - "demo/es/model"
+      - "assets/es-test.jsonl"
+    outputs:
+      - "demo/metrics.json"
+
+  - name: demo-package
+    help: "Build the wheels of xx_denkd_es_demo and spacy-denkd"
+    script:
+      - "python scripts/package.py demo/es/model es_demo demo/metrics.json demo/packages"
+    deps:
+      - "demo/es/model"
+      - "demo/metrics.json"
+      - "pyproject.toml"
+    outputs:
+      - "demo/packages"
+
+  - name: demo-show
+    help: "Print the entities of new Spanish sentences, with their uncertainty"
+    no_skip: true
+    script:
+      - "python scripts/show.py demo/es/model assets/es-new.txt demo/entities.txt --gpu-id ${vars.gpu_id}"
+    deps:
+      - "demo/es/model"
+      - "assets/es-new.txt"
+    outputs:
+      - "demo/entities.txt"

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spacy_denkd.cli.running import run_script, use_device
+from spacy_denkd.files import write_json
+from spacy_denkd.formats.wikiann import load_wikiann
+from spacy_denkd.nn.pretrained import load_pretrained
+
+
+def main(
+    output: Path,
+    wikiann: Annotated[str, typer.Option()],
+    lang: Annotated[str, typer.Option()],
+    encoder: Annotated[str, typer.Option()],
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)],
+    samples: Annotated[int, typer.Option(min=1, max=1000)],
+    max_target: Annotated[int, typer.Option(min=0)],
+    gpu_id: Annotated[int, typer.Option(min=-1)],
+) -> None:
+    """Check the workflow's variables before anything long starts, and record them."""
+    settings = {name: value for name, value in locals().items() if name != "output"}
+    # spaCy accepts a mistyped variable in silence, so show what is in force.
+    print(", ".join(f"{name}: {value}" for name, value in settings.items()), flush=True)
+    use_device(gpu_id)
+    load_wikiann(wikiann, lang)
+    load_pretrained(encoder)
+    write_json(output, settings)
+
+
+if __name__ == "__main__":
+    run_script(main)
