@@ -26,7 +26,8 @@ def main(model: str, text: Path, output: Path, layers: int = 0) -> None:
     """
     nlp = load_pipeline(model)
     if layers:
-        del find_component(nlp, Student).model.get_ref("tok2vec").shims[0]._model.layers[layers:]  # type: ignore[union-attr]
+        [shim] = find_component(nlp, Student).model.get_ref("tok2vec").shims
+        del shim.module.layers[layers:]
     lines = text.read_text(encoding="utf-8").splitlines()
     stream = []
     for _ in range(STREAM_ROUNDS):

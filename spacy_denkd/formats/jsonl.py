@@ -37,7 +37,7 @@ def read_jsonl(lines: Iterable[Line], nlp: Language) -> Iterator[Doc]:
             raise line.fault('the row needs "text", or "tokens" with "ner_tags".')
         elif spans is None and "answer" not in row:
             yield from sentences(line, text, nlp)
-        elif text.strip():
+        elif spans or text.strip():
             tokens = tokenise(line, text, nlp)
             entities = _checked_spans(line, text, spans or [])
             inside_tokens += [line for a, b, _ in entities if tokens.char_span(a, b) is None]
@@ -129,5 +129,5 @@ def _with_entities(tokens: Doc, entities: list[CharacterSpan]) -> Doc:
         words += [token.text[a:b] for a, b in pairwise(cuts)]
         spaces += [False] * (len(cuts) - 2) + [bool(token.whitespace_)]
     doc = Doc(tokens.vocab, words=words, spaces=spaces)
-    doc.ents = [doc.char_span(*entity) for entity in entities]  # type: ignore[assignment]
+    doc.ents = [doc.char_span(*entity) for entity in entities]  # type: ignore[misc]
     return doc

@@ -123,12 +123,12 @@ def _init(model: Model, X: Any = None, Y: Any = None) -> None:
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
     shim = cast(EncoderShim, model.shims[0])
     lengths = [len(doc) for doc in docs]
-    vectors = model.ops.alloc2f(sum(lengths), shim.module.width)
+    vectors: Any = model.ops.alloc2f(sum(lengths), shim.module.width)
     pending = []
     for rows, batch in shim.batches(docs):
         with shim.autocast(is_train):
             output, backprop_batch = shim(ArgsKwargs((batch,), {}), is_train)
-        vectors[rows] = torch2xp(output.float(), ops=model.ops)  # type: ignore[index]
+        vectors[rows] = torch2xp(output.float(), ops=model.ops)
         if output.requires_grad:
             pending.append((rows, output, backprop_batch))
 

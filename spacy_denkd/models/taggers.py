@@ -61,8 +61,12 @@ def heads_of(model: Tagger) -> HeadsShim:
     return cast(HeadsShim, model.get_ref("heads").shims[0])
 
 
+def has_listener(model: Tagger) -> bool:
+    return any(hasattr(node, "upstream_name") for node in model.walk())
+
+
 def check_own_tok2vec(model: Tagger, purpose: str, alternative: str) -> None:
-    if any(hasattr(node, "upstream_name") for node in model.walk()):
+    if has_listener(model):
         raise DenkdError(
             f"{purpose} has to run the encoder again, and a listener only receives another "
             "component's output. Give this component its own tok2vec, for example with "

@@ -20,7 +20,7 @@ from torch import Tensor
 from ..batching import by_size
 from ..errors import DenkdError, check_choice, check_format
 from ..models.optimizer import AdamW
-from ..models.taggers import Tagger, heads_of, resize
+from ..models.taggers import Tagger, has_listener, heads_of, resize
 from ..nn.losses import tagging_loss
 from ..tags import Floats, tag_names
 from .decoding import DECODINGS, Lattice, Prediction, set_entities
@@ -147,6 +147,10 @@ class TaggerPipe(TrainablePipe):
         set_dropout_rate(self.model, drop)
         logits, backprop = self._begin_update(examples)
         loss, d_logits = self.get_loss(examples, logits)
+        if has_listener(self.model):
+            # spaCy's components sum their gradients over the words. Beside them in a
+            # shared encoder, the gradient of our mean would count for nothing.
+            d_logits *= len(d_logits)
         backprop(d_logits)
         if sgd not in (None, False):
             self.finish_update(sgd)

@@ -60,7 +60,9 @@ def make_tokenizer(nlp: Language) -> Tokenizer:
         prefix_search=compile_prefix_regex(
             [_INVISIBLE, _EMOJI, _ELISION, *TOKENIZER_PREFIXES]
         ).search,
-        suffix_search=compile_suffix_regex([_INVISIBLE, _EMOJI, rf"(?<=[{MARKS}])\.", *TOKENIZER_SUFFIXES]).search,
+        suffix_search=compile_suffix_regex(
+            [_INVISIBLE, _EMOJI, rf"(?<=[{MARKS}])\.", *TOKENIZER_SUFFIXES]
+        ).search,
         infix_finditer=compile_infix_regex(infixes).finditer,
         token_match=re.compile(rf"(?:{_ABBREVIATION}|{_ENORMOUS})$").match,
         url_match=re.compile(r"(?:https?://|www\.)[!-~]+$").match,

@@ -11,6 +11,23 @@ from ..errors import DenkdError
 from ..files import write_json
 from ..pipeline.tokenizer import pipeline_name
 
+# Takes the place of the __init__.py that `spacy package` writes.
+_LOADER = """\
+from pathlib import Path
+
+from spacy.util import get_model_meta, load_model_from_init_py
+
+__version__ = get_model_meta(Path(__file__).parent)["version"]
+
+
+def load(**overrides):
+    # A config that sources this pipeline lends it its vocab, and spaCy refuses a vocab of
+    # another language. Nothing in this pipeline depends on the language, so take the vocab's.
+    if lang := getattr(overrides.get("vocab"), "lang", None):
+        overrides["config"] = {**overrides.get("config", {}), "nlp.lang": lang}
+    return load_model_from_init_py(__file__, **overrides)
+"""
+
 
 def build_pipeline_wheel(
     model: Path, lang: str, performance: dict[str, float], output: Path
@@ -30,7 +47,9 @@ def build_pipeline_wheel(
         folder = Path(name)
         write_json(folder / "meta.json", meta)
         package(model, folder, meta_path=folder / "meta.json", create_sdist=False)
-        return build_wheel(next(path for path in folder.iterdir() if path.is_dir()), output)
+        [loader] = folder.glob("*/*/__init__.py")
+        loader.write_text(_LOADER, encoding="utf-8")
+        return build_wheel(loader.parent.parent, output)
 
 
 def build_wheel(project: Path, output: Path) -> Path:

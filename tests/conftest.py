@@ -1,0 +1,75 @@
+import shutil
+import sys
+from types import SimpleNamespace
+
+import pytest
+import spacy
+import torch
+from helpers import ROOT, gold_docs, save_encoder
+from spacy.cli.train import train
+from spacy.vocab import Vocab
+
+from spacy_denkd.cli import main
+from spacy_denkd.formats.docbin import without_annotation, write_docbin
+
+torch.set_num_threads(1)  # tiny models only lose time to threads
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    return save_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    write_docbin(folder / "train.spacy", gold_docs(Vocab(), 200, seed=1))
+    write_docbin(folder / "dev.spacy", gold_docs(Vocab(), 50, seed=2))
+    write_docbin(folder / "raw.spacy", map(without_annotation, gold_docs(Vocab(), 100, seed=3)))
+    return folder
+
+
+def run_denkd(*arguments):
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as stop:
+        patch.setattr(sys, "argv", ["denkd", *map(str, arguments)])
+        main()
+    return stop.value.code
+
+
+@pytest.fixture
+def denkd():
+    """Run the command. Returns 0, or the message that it failed with."""
+    return run_denkd
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory, encoder, corpus):
+    """Every stage on the shipped configs. The encoder is gone afterwards."""
+    folder = tmp_path_factory.mktemp("run")
+    own_encoder = shutil.copytree(encoder, folder / "encoder")
+
+    def stage(config, component, steps, rate, **paths):
+        paths.update(encoder=own_encoder, dev=corpus / "dev.spacy")
+        overrides = {f"paths.{name}": str(path) for name, path in paths.items()}
+        overrides["training.max_steps"] = steps
+        overrides["training.optimizer.learn_rate.rate"] = rate / 20
+        overrides["training.optimizer.head_learn_rate.rate"] = rate
+        overrides[f"components.{component}.model.tok2vec.frozen_layers"] = 1
+        train(ROOT / "configs" / f"{config}.cfg", folder / config, overrides=overrides)
+        return folder / config / "model-last"
+
+    source = corpus / "train.spacy"
+    teacher = stage("teacher", "teacher", 150, 0.01, train=source)
+    adapted = stage(
+        "adapt", "teacher", 10, 0.0005, train=source, target=corpus / "raw.spacy", teacher=teacher
+    )
+    labels = folder / "labels.zip"
+    assert run_denkd("label", adapted, corpus / "raw.spacy", labels) == 0
+    student = stage("student", "ner", 20, 0.0005, labels=labels, teacher=adapted)
+    shutil.rmtree(own_encoder)
+    return SimpleNamespace(teacher=teacher, adapted=adapted, labels=labels, student=student)
+
+
+@pytest.fixture
+def nlp(run):
+    return spacy.load(run.student)

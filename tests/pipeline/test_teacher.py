@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+import spacy
+import torch
+from helpers import example, examples, model_config, sentences
+from spacy.tokens import Doc
+from spacy.util import registry
+from spacy.vocab import Vocab
+from thinc.api import fix_random_seed
+
+from spacy_denkd.pipeline.prior import frequent_words, prior_targets
+from spacy_denkd.pipeline.tokenizer import blank_pipeline
+
+
+def make_teacher(encoder, **settings):
+    fix_random_seed(0)
+    nlp = blank_pipeline()
+    model = {**model_config(encoder, "Teacher", dropout=0.0, precision="fp32"), "dropout": 0.0}
+    teacher = nlp.add_pipe("denkd_teacher", config={"model": model, **settings})
+    nlp.initialize(lambda: examples(nlp.vocab, 20))
+    return nlp, teacher
+
+
+def weights(teacher, part):
+    module = teacher.model.get_ref(part).shims[0].module
+    return [weight for weight in module.parameters() if weight.requires_grad]
+
+
+def take_gradient(teacher, part):
+    gradient = torch.cat([weight.grad.flatten() for weight in weights(teacher, part)])
+    for weight in weights(teacher, part):
+        weight.grad = None
+    return gradient
+
+
+def raw_examples(vocab):
+    return [example(vocab, words) for words, _ in sentences(8)]
+
+
+@pytest.mark.parametrize(("part", "direction"), [("heads", 1), ("tok2vec", -1)])
+def test_descending_the_gradient_parts_the_heads_but_the_encoder_joins_them(
+    encoder, part, direction
+):
+    nlp, teacher = make_teacher(encoder, discrepancy_weight=1.0, prior_weight=0.0)
+    raw = raw_examples(nlp.vocab)
+
+    def distance():
+        logits = torch.as_tensor(teacher.model.predict([eg.predicted for eg in raw]))
+        first, second = logits.softmax(dim=-1).unbind(dim=1)
+        return (first - second).abs().sum(dim=-1).mean().item()
+
+    before = distance()
+    assert teacher.update(raw)["denkd_teacher"] == pytest.approx(-before)
+    with torch.no_grad():
+        for weight in weights(teacher, part):
+            weight -= 0.01 * weight.grad
+    assert np.sign(distance() - before) == direction
+
+
+def test_the_schedule_scales_the_encoders_gradient_and_not_the_heads(encoder):
+    nlp, teacher = make_teacher(encoder, discrepancy_weight=1.0, prior_weight=0.0)
+    before_update = registry.callbacks.get("spacy-denkd.reversal_schedule.v1")(steps=100)
+    gradients = []
+    for step in (10, 100):
+        before_update(nlp, {"step": step, "epoch": 0})
+        teacher.update(raw_examples(nlp.vocab))
+        gradients.append([take_gradient(teacher, part) for part in ("tok2vec", "heads")])
+    (early_encoder, early_heads), (late_encoder, late_heads) = gradients
+    assert (early_encoder.norm() / late_encoder.norm()).item() == pytest.approx(0.46216, abs=1e-4)
+    assert torch.allclose(early_heads, late_heads)
+
+
+def test_raw_text_gives_no_tagging_loss(encoder):
+    nlp, teacher = make_teacher(encoder, discrepancy_weight=0.0, prior_weight=0.0)
+    gold = examples(nlp.vocab, 4)
+    assert teacher.update(raw_examples(nlp.vocab))["denkd_teacher"] == 0
+    mixed = teacher.update(gold + raw_examples(nlp.vocab))["denkd_teacher"]
+    assert mixed == pytest.approx(teacher.update(gold)["denkd_teacher"])
+    assert mixed > 0
+
+
+def test_the_teacher_predicts_and_its_heads_differ(run):
+    nlp = spacy.load(run.adapted)
+    assert nlp.evaluate(examples(nlp.vocab, 40, seed=9))["ents_f"] > 0.95
+    logits = nlp.get_pipe("teacher").model.predict([nlp.make_doc("Luis left Oslo")])
+    assert logits.shape == (3, 2, 7)
+    assert not np.allclose(logits[:, 0], logits[:, 1], atol=0.01)
+
+
+def test_frequent_words_leave_out_common_names_and_lone_characters():
+    texts = ["SEE Lima , of 中"] * 30 + ["rare"] * 15 + [f"w{i}" for i in range(100)]
+    docs = [Doc(Vocab(), words=text.split()) for text in texts]
+    assert frequent_words(docs, 0.1) == {"SEE", ",", "of"}
+    assert frequent_words(docs, 0.25) == set()
+
+
+def test_the_prior_hides_an_opening_frequent_word_and_lets_no_other_begin_a_name():
+    table = {"Lima": [0.2, 0.6, 0.2], "of": [0.5, 0.25, 0.25]}  # O, B, I
+    docs = [Doc(Vocab(), words=words) for words in (["SEE", "Lima"], ["Lima", "of"])]
+
+    def tag_scores(shown):
+        return np.log([table[token.text] for doc in shown for token in doc])
+
+    # The second doc has the sequences OO, BO and BI, with weights 2, 6 and 3.
+    expected = [[1, 0, 0], [0.25, 0.75, 0], [2 / 11, 9 / 11, 0], [8 / 11, 0, 3 / 11]]
+    assert prior_targets(docs, tag_scores, {"SEE", "of"}) == pytest.approx(np.array(expected))
+
+
+def test_adaptation_untags_a_marker_that_the_teacher_took_for_a_name(run):
+    nlp = blank_pipeline()
+    config = {"model": model_config("unused", "Teacher")}
+    teacher = nlp.add_pipe("denkd_teacher", config=config)
+    target = [example(nlp.vocab, ["Nautilus", *words]) for words, _ in sentences(40)]
+    teacher.initialize(lambda: target, start_from=run.teacher)
+    assert nlp("Nautilus left Lima")[0].ent_type_ == "SHIP"
+    optimizer = registry.optimizers.get("spacy-denkd.AdamW.v1")(0.003, 0.003)
+    for _ in range(40):
+        teacher.update(target, sgd=optimizer)
+    assert [token.ent_type_ for token in nlp("Nautilus left Lima")] == ["", "", "LOC"]

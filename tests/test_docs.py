@@ -1,0 +1,69 @@
+import inspect
+import re
+import shlex
+from importlib.metadata import distribution
+
+import pytest
+import spacy
+from helpers import ROOT, ents, sentences
+from spacy.util import load_config_from_str, load_model_from_config
+
+from spacy_denkd.formats import read_docs
+
+PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
+
+
+def page(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def blocks(name, language, model=""):
+    found = re.findall(rf"```{language}\n(.*?)```", page(name), flags=re.DOTALL)
+    assert found
+    return [block.replace("xx_denkd_es", str(model)) for block in found]
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/usage.md"])
+def test_the_python_examples_run(name, run, capsys):
+    scope = {}
+    for block in blocks(name, "python", run.student.as_posix()):
+        exec(block, scope)
+    assert capsys.readouterr().out
+
+
+def test_the_config_examples_make_working_pipelines(run):
+    for block in blocks("docs/usage.md", "ini", run.student.as_posix()):
+        # The model is a folder here. The tests of the wheels source a package from "es".
+        config = load_config_from_str(block, overrides={"nlp.lang": "xx"})
+        nlp = load_model_from_config(config, auto_fill=True)
+        assert ents(nlp("Luis left Oslo")) == [("Luis", "PER"), ("Oslo", "LOC")]
+        assert nlp.resume_training().learn_rate > 0
+
+
+def test_the_calibration_example_runs(run, denkd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = ("\n".join(map(" ".join, zip(*pair, strict=True))) for pair in sentences(30))
+    (tmp_path / "labelled.conll").write_text("\n\n".join(rows))
+    [command] = blocks("docs/usage.md", "sh", run.student.as_posix())
+    assert denkd(*shlex.split(command)[1:]) == 0
+    assert spacy.load("calibrated").pipe_names == ["ner"]
+
+
+def test_the_json_lines_example_reads(tmp_path):
+    (tmp_path / "a.jsonl").write_text(blocks("docs/formats.md", "json")[0])
+    docs = read_docs(tmp_path / "a.jsonl", spacy.blank("xx"))
+    assert [ents(doc) for doc in docs] == [[("Lima", "LOC")]] * 3 + [[]]
+
+
+def test_the_reference_names_every_registered_function_and_setting():
+    reference = page("docs/reference.md")
+    for entry_point in distribution("spacy-denkd").entry_points:
+        if entry_point.group != "console_scripts":
+            settings = set(inspect.signature(entry_point.load()).parameters) - {"nlp", "name"}
+            assert [n for n in {entry_point.name, *settings} if f"`{n}`" not in reference] == []
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_somewhere(name):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page(name)):
+        assert ((ROOT / name).parent / target).exists()

@@ -1,0 +1,65 @@
+import random
+
+import pytest
+from helpers import WORDS, save_encoder
+from tokenizers import Tokenizer
+
+from spacy_denkd.pieces import Piecer
+
+
+def cutter(folder):
+    text = (folder / "tokenizer.json").read_text(encoding="utf-8")
+    piecer, tokenizer = Piecer(text), Tokenizer.from_str(text)
+
+    def cut(words, spaces=None, size=128, overlap=32):
+        windows = piecer.windows(words, spaces or [True] * len(words), size=size, overlap=overlap)
+        return [(w, [tokenizer.id_to_token(i) for i in w.ids]) for w in windows]
+
+    return cut
+
+
+@pytest.fixture(scope="module")
+def cut(encoder):
+    return cutter(encoder)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_each_word_is_read_once_at_its_first_piece_with_context_on_both_sides(cut, seed):
+    rng = random.Random(seed)
+    firsts = {word: word for word in WORDS} | {"xyz": "x", "q" * 90: "q", "z" * 5000: "z"}
+    words = rng.choices([*firsts, " ", "\u200b"], k=rng.randint(0, 150))
+    size = rng.randint(8, 40)
+    overlap = rng.randint(0, size // 2)
+    windows = cut(words, size=size, overlap=overlap)
+    read = [
+        (word, pieces[first])
+        for window, pieces in windows
+        for word, first in zip(window.words, window.firsts, strict=True)
+    ]
+    assert read == [(i, firsts[word]) for i, word in enumerate(words) if word in firsts]
+    for i, (window, pieces) in enumerate(windows):
+        assert len(pieces) <= size
+        assert (pieces[0], pieces[-1]) == ("[CLS]", "[SEP]")
+        assert i == 0 or window.firsts[0] - 1 >= overlap // 2
+        assert i == len(windows) - 1 or len(pieces) - 2 - window.firsts[-1] >= overlap // 2
+
+
+def test_a_literal_special_token_is_text(cut):
+    [(_, pieces)] = cut(["[SEP]"])
+    assert pieces == ["[CLS]", "[", "S", "##E", "##P", "]", "[SEP]"]
+
+
+@pytest.mark.parametrize(
+    ("odd", "plain"),
+    [("Ine\u0301s", "Inés"), ("“", '"'), ("l’a", "l'a"), ("Li\xadma", "Lima"), ("–", "-")],
+)
+def test_other_spellings_give_the_same_pieces(cut, odd, plain):
+    assert cut([odd])[0][1] == cut([plain])[0][1]
+    assert "[UNK]" not in cut([odd])[0][1]
+
+
+def test_sentencepiece_words_start_at_text_and_get_no_space_that_the_text_lacks(tmp_path):
+    cut = cutter(save_encoder(tmp_path, "xlm-roberta"))
+    [(window, pieces)] = cut(["Lima", "国", "中", "国"], [True, False, False, False])
+    assert pieces == ["<s>", "▁Lima", "▁", "国", "中", "国", "</s>"]
+    assert window.firsts.tolist() == [1, 3, 4, 5]

@@ -1,0 +1,150 @@
+"""The workflows, run as a user runs them, in a copy of the checkout."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import zipfile
+
+import pytest
+import srsly
+from helpers import ROOT, python, sentences
+from spacy.tokens import DocBin
+from spacy.vocab import Vocab
+
+from spacy_denkd import DenkdError
+from spacy_denkd.formats.wikiann import load_wikiann
+
+# Not WikiANN's own order: the names have to come from the data set's features.
+TAGS = ["I-SHIP", "B-LOC", "O", "B-PER", "I-PER", "I-LOC", "B-SHIP"]
+SPLITS = {"train": 200, "validation": 100, "test": 40}
+
+
+@pytest.fixture(scope="module")
+def wikiann(tmp_path_factory):
+    from datasets import ClassLabel, Dataset, Features, List, Value
+
+    folder = tmp_path_factory.mktemp("data") / "my wikiann"
+    features = Features(tokens=List(Value("string")), ner_tags=List(ClassLabel(names=TAGS)))
+    configs = []
+    for lang in ("en", "no", "zh-yue"):
+        files = [{"split": split, "path": f"{lang}/{split}.parquet"} for split in SPLITS]
+        configs.append({"config_name": lang, "data_files": files})
+        (folder / lang).mkdir(parents=True)
+        for split, count in SPLITS.items():
+            rows = [
+                {"tokens": words, "ner_tags": [TAGS.index(tag) for tag in tags]}
+                for words, tags in sentences(count, seed=lang + split)
+            ]
+            Dataset.from_list(rows, features).to_parquet(folder / lang / f"{split}.parquet")
+    (folder / "README.md").write_text(f"---\nconfigs: {json.dumps(configs)}\n---\n")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    for name in ("spacy_denkd", "configs", "scripts", "assets"):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in ("project.yml", "pyproject.toml", "setup.py", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder)
+    for name, steps in {"teacher": 100, "adapt": 3, "student": 3}.items():
+        text = (folder / "configs" / f"{name}.cfg").read_text()
+        text = re.sub(r"max_steps = \d+", f"max_steps = {steps}", text)
+        (folder / f"{name}.cfg").write_text(text.replace("rate = 0.001\n", "rate = 0.01\n"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def workflow(project, wikiann, encoder):
+    def workflow(name, lang, *options):
+        variables = {"wikiann": wikiann, "encoder": encoder, "lang": lang, "configs": "."}
+        variables.update(max_target=60, report_without="Oslo")
+        flags = [part for key, value in variables.items() for part in (f"--vars.{key}", value)]
+        env = {**os.environ, "OMP_NUM_THREADS": "1", "HF_DATASETS_CACHE": str(project / "cache")}
+        command = ("-m", "spacy", "project", "run", name, ".", *flags, *options)
+        return python(*command, cwd=project, env=env).stdout
+
+    workflow("all", "zh-yue")
+    return workflow
+
+
+def skipped(output):
+    return re.findall(r"Skipping '([\w-]+)'", output)
+
+
+def test_all_scores_every_model_and_never_stores_the_targets_training_tags(workflow, project):
+    raw = list(DocBin().from_disk(project / "corpus/zh-yue/raw.spacy").get_docs(Vocab()))
+    assert len(raw) == 60
+    assert not any(doc.has_annotation("ENT_IOB") for doc in raw)
+    assert not (project / "corpus/zh-yue/train.spacy").exists()
+    metrics = srsly.read_json(project / "metrics/zh-yue.json")
+    assert list(metrics["scores"]) == ["English teacher", "adapted teacher", "student"]
+    for scores in metrics["scores"].values():
+        assert scores["without Oslo"]["docs"] < scores["all"]["docs"] == 40
+        assert min(scores["all"][d]["ents_f"] for d in ("viterbi", "argmax")) > 0.9
+    assert len(metrics["seconds"]) == len(metrics["uncertainty"]) == 4
+
+
+def test_a_second_run_skips_all_and_a_second_language_reuses_the_teacher(workflow, project):
+    commands = srsly.read_yaml(project / "project.yml")["workflows"]["all"]
+    assert skipped(workflow("all", "zh-yue")) == commands
+    assert skipped(workflow("all", "no", "--dry")) == ["convert-source", "train-teacher"]
+
+
+def test_validate_scores_the_teacher_before_and_after(workflow, project):
+    assert "adapted teacher" in workflow("adaptation", "zh-yue")
+    scores = srsly.read_json(project / "metrics/zh-yue-validation-seed0.json")
+    assert [model["all"]["docs"] for model in scores.values()] == [100, 100]
+
+
+def test_the_wheels_work_outside_the_checkout_without_a_download(workflow, project, tmp_path):
+    wheels = sorted((project / "packages").iterdir())
+    assert [wheel.name.split("-")[0] for wheel in wheels] == ["spacy_denkd", "xx_denkd_zh_yue"]
+    assert "spacy_denkd/configs/paper/adapt.cfg" in zipfile.ZipFile(wheels[0]).namelist()
+    python("-m", "pip", "install", "--no-deps", "--no-index", "--target", tmp_path / "lib", *wheels)
+    code = """
+import spacy, spacy_denkd
+from importlib.metadata import requires
+nlp = spacy.load("xx_denkd_zh_yue")
+print(spacy_denkd.__file__, requires("xx_denkd_zh_yue"))
+print(nlp.lang, nlp.pipe_names, nlp("Luis left Oslo.").ents)
+config = spacy.blank("es").config
+config["nlp"]["pipeline"], config["components"] = ["ner"], {"ner": {"source": "xx_denkd_zh_yue"}}
+nlp = spacy.util.load_model_from_config(config)
+print(nlp.lang, nlp.pipe_names, nlp("Luis left Oslo.").ents)
+"""
+    env = {**os.environ, "PYTHONPATH": str(tmp_path / "lib"), "HF_HUB_OFFLINE": "1"}
+    output = python("-c", code, cwd=tmp_path, env=env).stdout
+    assert output.startswith(str(tmp_path / "lib"))
+    assert "spacy-denkd>=" in output
+    assert output.endswith("xx ['ner'] (Luis, Oslo)\nes ['ner'] (Luis, Oslo)\n")
+
+
+def test_the_demo_is_wired_up_and_writes_only_to_its_own_folder():
+    project = srsly.read_yaml(ROOT / "project.yml")
+    commands = {command["name"]: command for command in project["commands"]}
+    made = set()
+    for command in map(commands.get, project["workflows"]["demo"]):
+        assert all(dep in made or (ROOT / dep).exists() for dep in command["deps"])
+        assert all(output.startswith("demo/") for output in command["outputs"])
+        made.update(command["outputs"])
+    assert all(command["deps"] and command["outputs"] for command in commands.values())
+
+
+def test_an_unknown_language_lists_the_known_ones(wikiann):
+    with pytest.raises(DenkdError, match=r'no language "xy". It has: en, no, zh-yue'):
+        load_wikiann(str(wikiann), "xy")
+
+
+def test_a_hub_that_never_answers_gets_the_ways_round_it(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        env = {**os.environ, "HF_ENDPOINT": f"http://127.0.0.1:{silent.getsockname()[1]}"}
+        env.update(HF_HUB_OFFLINE="0", NO_PROXY="127.0.0.1")
+        arguments = (ROOT / "scripts/convert_wikiann.py", "unimelb-nlp/wikiann", "es", tmp_path)
+        result = python(*arguments, env=env, check=False)
+    assert result.returncode == 1
+    [message] = result.stderr.splitlines()
+    assert "--vars.wikiann" in message
+    assert "run demo" in message

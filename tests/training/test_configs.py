@@ -1,0 +1,96 @@
+from importlib.resources import files
+
+import pytest
+import spacy
+from helpers import ROOT, ents, sentences
+from spacy.cli.debug_config import debug_config
+from spacy.cli.init_config import fill_config
+from spacy.cli.train import train
+from spacy.tokens import Doc, DocBin
+from spacy.vocab import Vocab
+
+from spacy_denkd import DenkdError
+
+CONFIGS = ROOT / "configs"
+NAMES = sorted(str(path.relative_to(CONFIGS)) for path in CONFIGS.rglob("*.cfg"))
+TEXT, FOUND = "we met Ana Ruiz in Lima", [("Ana Ruiz", "PER"), ("Lima", "LOC")]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_shipped_config_is_installed_complete_and_valid(name, corpus, tmp_path):
+    assert (files("spacy_denkd.configs") / name).read_bytes() == (CONFIGS / name).read_bytes()
+    before, after = fill_config(tmp_path / "filled.cfg", CONFIGS / name, silent=True)
+    assert after["components"] == before["components"]
+    paths = {f"paths.{key}": str(corpus) for key in ("train", "dev") if key in before["paths"]}
+    debug_config(CONFIGS / name, overrides=paths)
+
+
+def test_fill_config_completes_a_bare_factory(tmp_path):
+    base = tmp_path / "base.cfg"
+    base.write_text(
+        '[nlp]\nlang = "es"\npipeline = ["ner"]\n[components]\n'
+        '[components.ner]\nfactory = "denkd_ner"\n'
+    )
+    _, filled = fill_config(tmp_path / "filled.cfg", base, silent=True)
+    tok2vec = filled["components"]["ner"]["model"]["tok2vec"]
+    assert tok2vec["name"] == "google-bert/bert-base-multilingual-cased"
+
+
+def run_config(name, output, steps, **overrides):
+    overrides = {key.replace("__", "."): value for key, value in overrides.items()}
+    overrides = {k: str(v) if k.startswith("paths") else v for k, v in overrides.items()}
+    train(CONFIGS / name, output, overrides={**overrides, "training.max_steps": steps})
+    return output / "model-last"
+
+
+def test_the_cnn_config_learns_and_gives_dropout_variance(corpus, tmp_path):
+    data = {"paths__train": corpus / "train.spacy", "paths__dev": corpus / "dev.spacy"}
+    model = run_config("cnn.cfg", tmp_path, 40, **data)
+    nlp = spacy.load(model, config={"components.ner.mc_samples": 3})
+    assert ents(nlp(TEXT)) == FOUND
+    variances = [[token._.mc_variance for token in nlp("Zanzibar left")] for _ in range(2)]
+    assert variances[0] == variances[1]
+    assert max(variances[0]) > 0
+    assert [len(doc) for doc in nlp.pipe(["", " ", TEXT])] == [0, 1, 6]
+
+
+def test_the_listener_config_shares_its_encoder_with_a_tagger(encoder, tmp_path, denkd):
+    data = tmp_path / "data.spacy"
+    docs = (
+        Doc(Vocab(), words=words, ents=tags, tags=["X" if t == "O" else "NAME" for t in tags])
+        for words, tags in sentences(200)
+    )
+    DocBin(docs=docs).to_disk(data)
+    model = run_config(
+        "listener.cfg",
+        tmp_path,
+        100,
+        paths__train=data,
+        paths__dev=data,
+        paths__encoder=encoder,
+        training__optimizer__learn_rate__rate=0.001,
+        training__optimizer__head_learn_rate__rate=0.01,
+    )
+    nlp = spacy.load(model)
+    assert nlp.get_pipe("transformer").listening_components == ["tagger", "ner"]
+    empty, doc = nlp.pipe(["", TEXT])
+    assert (ents(empty), ents(doc)) == ([], FOUND)
+    assert [token.tag_ for token in doc] == ["X", "X", "NAME", "NAME", "X", "NAME"]
+    assert denkd("calibrate", model, data, tmp_path / "calibrated") == 0
+    with pytest.raises(DenkdError, match="a listener only receives"):
+        spacy.load(model, config={"components.ner.mc_samples": 2})
+
+
+def test_the_papers_configs_train_from_the_pretrained_encoder(run, encoder, corpus, tmp_path):
+    common = {"paths__dev": corpus / "dev.spacy", "paths__encoder": encoder}
+    source = {"paths__train": corpus / "train.spacy", **common}
+    models = [
+        run_config("paper/teacher.cfg", tmp_path / "a", 1, **source),
+        run_config(
+            "paper/adapt.cfg", tmp_path / "b", 1, paths__target=corpus / "raw.spacy", **source
+        ),
+        run_config("paper/student.cfg", tmp_path / "c", 1, paths__labels=run.labels, **common),
+    ]
+    for model in models:
+        [(_, component)] = spacy.load(model).pipeline
+        assert (component.decoding, component.labels) == ("argmax", ("LOC", "PER", "SHIP"))

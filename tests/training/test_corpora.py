@@ -1,0 +1,60 @@
+import json
+from zipfile import ZipFile
+
+import numpy as np
+import pytest
+from helpers import example, examples
+from spacy.training import Corpus
+from spacy.util import registry
+from spacy.vocab import Vocab
+
+from spacy_denkd import DenkdError
+from spacy_denkd.pipeline.tokenizer import blank_pipeline
+from spacy_denkd.tags import tag_names
+from spacy_denkd.training.store import read_soft_labels
+
+
+def test_a_labelled_target_file_loses_its_labels(corpus):
+    create = registry.readers.get("spacy-denkd.AdaptationCorpus.v1")
+    read = list(create(Corpus(corpus / "train.spacy"), corpus / "dev.spacy")(blank_pipeline()))
+    assert [eg.reference.has_annotation("ENT_IOB") for eg in read] == [True] * 200 + [False] * 50
+
+
+def test_batches_pair_source_and_target_and_go_round_the_shorter():
+    source, target = examples(Vocab(), 6), [example(Vocab(), [word]) for word in "abc"]
+    batcher = registry.batchers.get("spacy-denkd.paired_batches.v1")(2, 2)
+    batches = list(batcher(target + source))
+    assert [eg for batch in batches for eg in batch[:2]] == source
+    assert sorted(eg.reference[0].text for b in batches for eg in b[2:]) == list("aabbcc")
+    with pytest.raises(DenkdError, match="6 annotated and 0 raw"):
+        list(batcher(source))
+
+
+def test_label_writes_each_distinct_sentence_once_and_is_seeded(run, denkd, tmp_path):
+    text = tmp_path / "raw.txt"
+    text.write_text("Luis left Oslo\nZanzibar\nLuis left Oslo\n")
+
+    def label(*options):
+        assert denkd("label", run.adapted, text, tmp_path / "labels.zip", *options) == 0
+        return list(read_soft_labels(tmp_path / "labels.zip", Vocab()))
+
+    (doc, soft), (_, unknown) = label("--samples", 4)
+    names = tag_names(soft.labels)
+    assert doc.text == "Luis left Oslo"
+    assert [names[i] for i in soft.probabilities.argmax(axis=1)] == ["B-PER", "O", "B-LOC"]
+    assert soft.probabilities.sum(axis=1) == pytest.approx(1, abs=1e-5)
+    assert unknown.variance[0] > soft.variance.max()
+    assert np.array_equal(label("--samples", 4)[1][1].variance, unknown.variance)
+    assert label("--samples", 4, "--seed", 1)[1][1].variance != unknown.variance
+    assert label("--samples", 100)[1][1].variance > 5 * unknown.variance
+
+
+def test_truncated_and_newer_soft_labels_are_refused(run, tmp_path):
+    path = tmp_path / "labels.zip"
+    path.write_bytes(run.labels.read_bytes()[:-40])
+    with pytest.raises(DenkdError, match="not a whole file of soft labels"):
+        list(read_soft_labels(path, Vocab()))
+    with ZipFile(path, "w") as archive:
+        archive.writestr("meta.json", json.dumps({"format": 2}))
+    with pytest.raises(DenkdError, match="Upgrade spacy-denkd"):
+        list(read_soft_labels(path, Vocab()))
