@@ -2,7 +2,8 @@ from typing import Any
 
 import safetensors.torch
 import srsly
-from thinc.api import PyTorchShim, get_torch_default_device
+import torch
+from thinc.api import ArgsKwargs, PyTorchShim, get_torch_default_device
 from torch import Tensor, nn
 
 from ..errors import DenkdError
@@ -35,6 +36,14 @@ class LazyShim(PyTorchShim):
         make_forks_safe()
         # This takes a new id, so optimisers drop what they knew about the last module.
         PyTorchShim.__init__(self, module, device=get_torch_default_device())
+
+    def predict(self, inputs: ArgsKwargs) -> Any:
+        # Thinc goes back to training mode after each prediction, which would turn
+        # dropout on under another thread that is still predicting.
+        if self.module.training:
+            self.module.eval()
+        with torch.no_grad():
+            return self.module(*inputs.args, **inputs.kwargs)
 
     def describe(self) -> dict[str, Any]:
         """What `restore` needs besides the weights."""

@@ -1,6 +1,8 @@
 import gc
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import spacy
 from helpers import ents, gold_docs
@@ -46,6 +48,15 @@ def test_a_texts_entities_do_not_depend_on_its_neighbours(nlp):
         assert [token._.uncertainty for token in together] == expected
 
 
+def test_threads_that_share_a_pipeline_get_the_same_values(nlp):
+    def values(_):
+        return tuple(token._.uncertainty for token in nlp("we met Zanzibar in Lima"))
+
+    with ThreadPoolExecutor(4) as pool:
+        found = np.array(list(pool.map(values, range(200))))
+    assert np.abs(found - values(None)).max() < 1e-5
+
+
 def test_entity_across_a_window_edge_stays_whole(run):
     windows = {"window": 12, "overlap": 5}
     nlp = spacy.load(run.student, config={"components": {"ner": {"model": {"tok2vec": windows}}}})
@@ -55,7 +66,7 @@ def test_entity_across_a_window_edge_stays_whole(run):
 
 
 def test_a_text_of_the_greatest_length_is_tagged_to_its_end(nlp):
-    text = ("we met today , and " * 60_000)[: nlp.max_length - 5] + " Lima"
+    text = (f"we met today , {'and' * 20} " * 60_000)[: nlp.max_length - 5] + " Lima"
     last = nlp(text).ents[-1]
     assert (last.text, last.end_char) == ("Lima", nlp.max_length)
 
