@@ -1,3 +1,4 @@
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -80,11 +81,7 @@ class TaggerPipe(TrainablePipe):
         return 1
 
     def tag_scores(self, docs: Sequence[Doc]) -> Floats:
-        """The log of the heads' mean probabilities, (tokens of all docs, tags)."""
-        parts = [np.empty((0, heads_of(self.model).tags), dtype=np.float32)]
-        for batch in by_size((doc for doc in docs if len(doc)), len, _WORDS_AT_ONCE):
-            parts.append(_mean_log_probabilities(xp2torch(self.model.predict(batch))))
-        return np.concatenate(parts)
+        return tag_scores(self.model, docs)
 
     def lattice(self, docs: Sequence[Doc]) -> Lattice:
         return Lattice(docs, self.tag_scores(docs), self.labels, overwrite=self.overwrite)
@@ -221,10 +218,14 @@ class TaggerPipe(TrainablePipe):
             raise DenkdError(f"{what} has lost its list of labels. {remedy}")
 
 
-def _mean_log_probabilities(logits: Tensor) -> Floats:
-    """(words, heads, tags) to the log of the heads' mean probabilities, (words, tags)."""
-    total = logits.detach().log_softmax(dim=-1).logsumexp(dim=1)
-    return (total - float(np.log(logits.shape[1]))).cpu().numpy()
+def tag_scores(model: Tagger, docs: Sequence[Doc]) -> Floats:
+    """The log of the heads' mean probabilities, (tokens of all docs, tags)."""
+    heads = heads_of(model)
+    parts = [np.empty((0, heads.tags), dtype=np.float32)]
+    for batch in by_size((doc for doc in docs if len(doc)), len, _WORDS_AT_ONCE):
+        total = xp2torch(model.predict(batch)).log_softmax(dim=-1).logsumexp(dim=1)
+        parts.append((total - math.log(heads.count)).cpu().numpy())
+    return np.concatenate(parts)
 
 
 def find_component(nlp: Language, kind: type[Pipe]) -> Pipe:

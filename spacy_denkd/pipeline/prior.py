@@ -30,7 +30,7 @@ def prior_targets(
     tag_scores: Callable[[Sequence[Doc]], Floats],
     frequent: Collection[str],
 ) -> Floats:
-    """The teacher's own tag probabilities under the prior, (words of all docs, tags).
+    """A teacher's tag probabilities under the prior, (words of all docs, tags).
 
     They count only the legal sequences in which no frequent word begins a name. A
     frequent word that opens a sentence is also hidden from the teacher: left in, a

@@ -1,4 +1,6 @@
 from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +13,9 @@ from thinc.types import Floats3d
 from torch import Tensor
 
 from ..errors import check_range
-from ..models.taggers import Tagger, check_own_tok2vec
+from ..models.taggers import Tagger, check_own_tok2vec, heads_of, resize
 from ..nn.losses import discrepancy_loss, tagging_loss
-from .base import ASSIGNS, SCORE_WEIGHTS, TaggerPipe
+from .base import ASSIGNS, SCORE_WEIGHTS, TaggerPipe, tag_scores
 from .prior import frequent_words, prior_targets
 from .targets import is_raw, word_mask
 
@@ -87,6 +89,7 @@ class Teacher(TaggerPipe):
         self.frequent_share = frequent_share
         self.reversal = 1.0  # λ, which spacy-denkd.reversal_schedule.v1 sets at each step
         self.cfg["frequent_words"] = []
+        self._anchor: Tagger | None = None
 
     def initialize(
         self,
@@ -99,6 +102,15 @@ class Teacher(TaggerPipe):
         super().initialize(get_examples, nlp=nlp, labels=labels, start_from=start_from)
         target = [example.predicted for example in get_examples() if is_raw(example)]
         self.cfg["frequent_words"] = sorted(frequent_words(target, self.frequent_share))
+        self._anchor = None
+
+    def _unadapted(self) -> Tagger:
+        """The model as it was before it met raw text. Targets that moved with it would drift."""
+        if self._anchor is None:
+            check_own_tok2vec(self.model, "The prior", "prior_weight = 0")
+            self._anchor = deepcopy(self.model)
+        resize(self._anchor, heads_of(self.model).tags)
+        return self._anchor
 
     def _begin_update(self, examples: list[Example]) -> tuple[Floats3d, Callable]:
         heads = self.model.get_ref("heads")
@@ -124,8 +136,7 @@ class Teacher(TaggerPipe):
             first, second = through_reversal[rows].softmax(dim=-1).unbind(dim=1)
             yield -self.discrepancy_weight * discrepancy_loss(first, second)
         if self.prior_weight:
-            check_own_tok2vec(self.model, "The prior", "prior_weight = 0")
             raw = [example.predicted for example in examples if is_raw(example)]
             frequent = set(self.cfg["frequent_words"])
-            targets = prior_targets(raw, self.tag_scores, frequent)
+            targets = prior_targets(raw, partial(tag_scores, self._unadapted()), frequent)
             yield self.prior_weight * tagging_loss(plain[rows], plain.new_tensor(targets))

@@ -106,6 +106,18 @@ def test_the_prior_hides_an_opening_frequent_word_and_lets_no_other_begin_a_name
     assert prior_targets(docs, tag_scores, {"SEE", "of"}) == pytest.approx(np.array(expected))
 
 
+def test_the_priors_targets_do_not_move_with_the_teacher(encoder):
+    nlp, teacher = make_teacher(encoder, discrepancy_weight=0.0)
+    raw = raw_examples(nlp.vocab)
+    logits = np.random.default_rng(0).normal(size=(sum(map(len, raw)), 4, 7)).astype("f")
+    before, _ = teacher.get_loss(raw, logits)
+    optimizer = registry.optimizers.get("spacy-denkd.AdamW.v1")(0.01, 0.1)
+    teacher.update(examples(nlp.vocab, 8), sgd=optimizer)
+    assert teacher.get_loss(raw, logits)[0] == pytest.approx(before)
+    teacher.initialize(lambda: examples(nlp.vocab, 20))
+    assert teacher.get_loss(raw, logits)[0] != pytest.approx(before)
+
+
 def test_adaptation_untags_a_marker_that_the_teacher_took_for_a_name(run):
     nlp = blank_pipeline()
     config = {"model": model_config("unused", "Teacher")}
