@@ -40,14 +40,17 @@ def create_progress_logger_v1() -> Callable:
     ) -> tuple[Callable, Callable]:
         log_table, close_table = console_logger_v3()(nlp, stdout, stderr)
         steps = nlp.config.interpolate()["training"]["max_steps"]
-        bar = progress_bar("Training", steps + 1 if steps else None, "steps")
+        bar = progress_bar("Training", steps or None, "steps")
         start = time.monotonic()
 
         def log_step(info: dict[str, Any] | None) -> None:
             if info is not None:
                 with bar.external_write_mode(file=stdout):
                     log_table(info)
-            bar.update()
+            if info is not None and info["step"] == 0:
+                bar.reset()  # this step also evaluates and saves, which would skew the time left
+            else:
+                bar.update()
 
         def finalize() -> None:
             bar.close()
