@@ -140,13 +140,12 @@ commands:
   - name: evaluate
     help: "Score both teachers and the student on the target's test split"
     script:
-      - "python scripts/evaluate.py training/source training/${vars.lang} corpus/${vars.lang}/test.spacy metrics/${vars.lang}.json --dev corpus/${vars.lang}/dev.spacy --without '${vars.report_without}' --gpu-id ${vars.gpu_id}"
+      - "python scripts/evaluate.py training/source training/${vars.lang} corpus/${vars.lang}/test.spacy metrics/${vars.lang}.json --without '${vars.report_without}' --gpu-id ${vars.gpu_id}"
     deps:
       - "training/source/model-last"
       - "training/${vars.lang}/teacher/model-last"
       - "training/${vars.lang}/labels.zip"
       - "training/${vars.lang}/model"
-      - "corpus/${vars.lang}/dev.spacy"
       - "corpus/${vars.lang}/test.spacy"
     outputs:
       - "metrics/${vars.lang}.json"
@@ -161,6 +160,17 @@ commands:
       - "pyproject.toml"
     outputs:
       - "packages"
+
+  - name: uncertainty
+    help: "After `all`, score the student's uncertainty and confidence on the target's test split"
+    script:
+      - "python scripts/uncertainty.py training/${vars.lang}/model corpus/${vars.lang}/test.spacy corpus/${vars.lang}/dev.spacy metrics/${vars.lang}-uncertainty.json --gpu-id ${vars.gpu_id}"
+    deps:
+      - "training/${vars.lang}/model"
+      - "corpus/${vars.lang}/dev.spacy"
+      - "corpus/${vars.lang}/test.spacy"
+    outputs:
+      - "metrics/${vars.lang}-uncertainty.json"
 
   - name: validate
     help: "Score the teacher before and after adapting on the target's validation split, to tune a recipe"

@@ -84,7 +84,7 @@ def test_all_scores_every_model_and_never_stores_the_targets_training_tags(workf
     for scores in metrics["scores"].values():
         assert scores["without Oslo"]["docs"] < scores["all"]["docs"] == 40
         assert min(scores["all"][d]["ents_f"] for d in ("viterbi", "argmax")) > 0.9
-    assert len(metrics["seconds"]) == len(metrics["uncertainty"]) == 4
+    assert len(metrics["seconds"]) == 4
 
 
 def test_a_second_run_skips_all_and_a_second_language_reuses_the_teacher(workflow, project):
@@ -97,6 +97,13 @@ def test_validate_scores_the_teacher_before_and_after(workflow, project):
     assert "adapted teacher" in workflow("adaptation", "zh-yue")
     scores = srsly.read_json(project / "metrics/zh-yue-validation-seed0.json")
     assert [model["all"]["docs"] for model in scores.values()] == [100, 100]
+
+
+def test_uncertainty_is_scored_beside_the_plain_softmax(workflow, project):
+    workflow("uncertainty", "zh-yue")
+    scores = srsly.read_json(project / "metrics/zh-yue-uncertainty.json")["uncertainty"]
+    assert list(scores) == ["plain softmax", "as packaged", "recalibrated"]
+    assert scores["as packaged"]["ece"] < 0.1
 
 
 def test_the_wheels_work_outside_the_checkout_without_a_download(workflow, project, tmp_path):

@@ -84,7 +84,12 @@ class Lattice:
                 chosen[start] = tags.begin_tag(label)
                 chosen[start + 1 : end] = tags.inside_tag(label)
                 kept.append((entity, confidence))
-        return self._by_doc(kept, 1 - marginals[np.arange(len(chosen)), chosen])
+        # A name's words tend to err together. The marginal takes each as fresh evidence
+        # and is too sure, and a word's own softmax ignores the others. Their mean is
+        # better calibrated than either.
+        own = np.exp((self._scores - self._scores.max(axis=1, keepdims=True)) / temperature)
+        right = (marginals + own / own.sum(axis=1, keepdims=True)) / 2
+        return self._by_doc(kept, 1 - right[np.arange(len(chosen)), chosen])
 
     def _by_doc(self, kept: list[tuple[Entity, float]], doubt: Floats) -> list[Prediction]:
         uncertainty = np.zeros(self._starts[-1])

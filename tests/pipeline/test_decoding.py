@@ -14,13 +14,14 @@ TABLE = {
 }
 
 
-def test_confidence_and_uncertainty_count_only_legal_sequences():
+def test_confidence_counts_legal_sequences_and_uncertainty_the_words_own_softmax_too():
     doc = scripted(TABLE)("Ana Ruiz")
     # O followed by I-PER, with 0.28, is illegal, which leaves 0.72.
     assert ents(doc) == [("Ana Ruiz", "PER")]
     assert doc.ents[0]._.confidence == pytest.approx(0.42 / 0.72)
-    assert [t._.uncertainty for t in doc] == pytest.approx([0.12 / 0.72, 0.3 / 0.72])
-    assert doc._.uncertainty == pytest.approx(0.3 / 0.72)
+    expected = [(0.12 / 0.72 + 0.4) / 2, (0.3 / 0.72 + 0.3) / 2]
+    assert [token._.uncertainty for token in doc] == pytest.approx(expected)
+    assert doc._.uncertainty == pytest.approx(expected[1])
 
 
 def test_argmax_takes_each_tokens_own_best_tag():
@@ -31,7 +32,7 @@ def test_argmax_takes_each_tokens_own_best_tag():
 def test_min_confidence_drops_doubtful_entities_and_their_tokens_show_it():
     doc = scripted(TABLE, min_confidence=0.6)("Ana Ruiz in Lima")
     assert ents(doc) == [("Lima", "LOC")]
-    assert doc[0]._.uncertainty == pytest.approx(0.6 / 0.72)
+    assert doc[0]._.uncertainty == pytest.approx((0.6 / 0.72 + 0.6) / 2)
 
 
 @pytest.mark.parametrize("decoding", ["viterbi", "argmax"])
