@@ -19,6 +19,10 @@ vars:
   configs: "configs"
   # Scores are also given without the sentences that hold this word. Training never sees it.
   report_without: "REDIRECCIÓN"
+  # For `prose`: a folder of Universal NER, the pipeline to compare with, and its max_target.
+  uner: "uner"
+  baseline: "xx_ent_wiki_sm"
+  prose_target: 2000
 
 workflows:
   all:
@@ -49,6 +53,10 @@ workflows:
     - train-teacher
     - adapt-teacher
     - validate
+  prose:
+    - prose-text
+    - prose-train
+    - prose-evaluate
 
 commands:
   - name: check
@@ -182,6 +190,55 @@ commands:
       - "corpus/${vars.lang}/dev.spacy"
     outputs:
       - "metrics/${vars.lang}-validation-seed${vars.seed}.json"
+
+  - name: prose-text
+    help: "Write raw Portuguese, Danish, German and Chinese prose"
+    script:
+      - "python scripts/prose_text.py '${vars.uner}' '${vars.wikiann}' '${vars.baseline}' corpus/prose"
+    deps:
+      - "scripts/prose_text.py"
+    outputs:
+      - "corpus/prose/pt.txt"
+      - "corpus/prose/da.txt"
+      - "corpus/prose/de.txt"
+      - "corpus/prose/zh.txt"
+
+  - name: prose-train
+    help: "Run `denkd train` for each of them, from one teacher trained on English web text"
+    no_skip: true  # it skips its own finished stages
+    script:
+      - "python -m spacy_denkd train --lang pt --target corpus/prose/pt.txt --output training/prose/pt --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd train --lang da --target corpus/prose/da.txt --output training/prose/da --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd train --lang de --target corpus/prose/de.txt --output training/prose/de --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd train --lang zh --target corpus/prose/zh.txt --output training/prose/zh --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "corpus/prose/pt.txt"
+      - "corpus/prose/da.txt"
+      - "corpus/prose/de.txt"
+      - "corpus/prose/zh.txt"
+    outputs:
+      - "training/prose/pt/model"
+      - "training/prose/da/model"
+      - "training/prose/de/model"
+      - "training/prose/zh/model"
+
+  - name: prose-evaluate
+    help: "Score the students, the English teacher and the baseline on raw test text"
+    script:
+      - "python scripts/prose_scores.py training/prose/pt '${vars.uner}/pt_bosque/test.iob2' '${vars.baseline}' metrics/prose-pt_bosque.json --gpu-id ${vars.gpu_id}"
+      - "python scripts/prose_scores.py training/prose/da '${vars.uner}/da_ddt/test.iob2' '${vars.baseline}' metrics/prose-da_ddt.json --gpu-id ${vars.gpu_id}"
+      - "python scripts/prose_scores.py training/prose/de '${vars.uner}/de_pud/test.iob2' '${vars.baseline}' metrics/prose-de_pud.json --gpu-id ${vars.gpu_id}"
+      - "python scripts/prose_scores.py training/prose/zh '${vars.uner}/zh_gsd/test.iob2' '${vars.baseline}' metrics/prose-zh_gsd.json --gpu-id ${vars.gpu_id}"
+    deps:
+      - "training/prose/pt/model"
+      - "training/prose/da/model"
+      - "training/prose/de/model"
+      - "training/prose/zh/model"
+    outputs:
+      - "metrics/prose-pt_bosque.json"
+      - "metrics/prose-da_ddt.json"
+      - "metrics/prose-de_pud.json"
+      - "metrics/prose-zh_gsd.json"
 
   - name: demo-convert
     help: "Write the sample in assets/ as DocBins"

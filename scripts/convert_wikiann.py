@@ -1,22 +1,21 @@
 from itertools import islice
 from pathlib import Path
 
-from spacy.vocab import Vocab
-
 from spacy_denkd.cli.running import run_script
 from spacy_denkd.formats.docbin import write_docbin
 from spacy_denkd.formats.wikiann import load_wikiann, split_docs
+from spacy_denkd.pipeline.tokenizer import blank_pipeline
 
 
 def main(wikiann: str, lang: str, output: Path, raw: bool = False, limit: int = 0) -> None:
     """Write a language's splits as DocBins. With --raw, the training split has no tags."""
-    splits, vocab = load_wikiann(wikiann, lang), Vocab()
+    splits, nlp = load_wikiann(wikiann, lang), blank_pipeline()
     parts = {
         "raw" if raw else "train": islice(
-            split_docs(splits["train"], vocab, with_tags=not raw), limit or None
+            split_docs(splits["train"], nlp, with_tags=not raw), limit or None
         ),
-        "dev": split_docs(splits["validation"], vocab, with_tags=True),
-        "test": split_docs(splits["test"], vocab, with_tags=True),
+        "dev": split_docs(splits["validation"], nlp, with_tags=True),
+        "test": split_docs(splits["test"], nlp, with_tags=True),
     }
     for name, docs in parts.items():
         path = output / f"{name}.spacy"

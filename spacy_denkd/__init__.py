@@ -3,7 +3,21 @@
 The components register through entry points, so nothing has to be imported to use them.
 """
 
+from typing import TYPE_CHECKING, Any
+
 from .errors import DenkdError
 from .pipeline.extensions import register_extensions
 
-__all__ = ["DenkdError", "register_extensions"]
+if TYPE_CHECKING:
+    from .training.run import TrainResult, train
+
+__all__ = ["DenkdError", "TrainResult", "register_extensions", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    # spaCy imports this package for every pipeline, and few of them will train.
+    if name in ("TrainResult", "train"):
+        from .training import run
+
+        return getattr(run, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -22,6 +22,11 @@ NAMES = {
 }
 FILLERS = ["the", "and", "saw", "in", "left", "near", "we", "met", "today", ",", "."]
 WORDS = sorted({*FILLERS, *" ".join(name for names in NAMES.values() for name in names).split()})
+# Overrides with which `denkd train` teaches the tiny encoder these names.
+QUICK = (
+    *("--teacher.training.max_steps", 100),
+    *("--teacher.training.optimizer.head_learn_rate.rate", 0.01),
+)
 
 
 def sentences(count, seed=0):
@@ -36,6 +41,12 @@ def sentences(count, seed=0):
             words += filler + name
             tags += ["O"] * len(filler) + [f"B-{label}"] + [f"I-{label}"] * (len(name) - 1)
         yield words, tags
+
+
+def write_columns(path, rows):
+    blocks = ("\n".join(map(" ".join, zip(*row, strict=True))) for row in rows)
+    path.write_text("\n\n".join(blocks), encoding="utf-8")
+    return path
 
 
 def gold_docs(vocab, count, seed=0):

@@ -141,7 +141,7 @@ def test_the_demo_is_wired_up_and_writes_only_to_its_own_folder():
 
 
 def test_an_unknown_language_lists_the_known_ones(wikiann):
-    with pytest.raises(DenkdError, match=r'no language "xy". It has: en, no, zh-yue'):
+    with pytest.raises(DenkdError, match=r'language "xy". It has: en, no, zh-yue'):
         load_wikiann(str(wikiann), "xy")
 
 

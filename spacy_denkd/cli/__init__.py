@@ -2,10 +2,13 @@
 
 import typer
 
+from .annotate import annotate
 from .calibrate import calibrate
 from .convert import convert
+from .evaluate import evaluate
 from .label import label
 from .running import run
+from .train import train
 
 app = typer.Typer(
     name="denkd",
@@ -14,7 +17,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (convert, label, calibrate):
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(train)
+for command in (evaluate, annotate, calibrate, convert, label):
     app.command()(command)
 
 

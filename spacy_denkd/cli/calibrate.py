@@ -13,14 +13,14 @@ from ..files import replacing
 from ..formats import read_gold
 from ..pipeline.base import find_component
 from ..pipeline.student import Student
-from .running import Encoding, GpuId, check_apart, load_pipeline
+from .running import Encoding, GpuId, Model, check_apart, load_pipeline
 
 _PRECISIONS = [0.8, 0.9, 0.95]
 
 
 def calibrate(
-    model: Annotated[str, typer.Argument(help="A pipeline's folder or package name.")],
-    gold: Annotated[Path, typer.Argument(help="About 100 labelled sentences, or more.")],
+    model: Model,
+    gold: Annotated[str, typer.Argument(help="About 100 labelled sentences, or more.")],
     output: Annotated[Path, typer.Argument(help="The folder for the calibrated pipeline.")],
     precision: Annotated[
         list[float] | None, typer.Option(help="Find the threshold for this precision. Repeats.")
@@ -38,7 +38,7 @@ def calibrate(
     _check_output(output, force)
     nlp = load_pipeline(model, gpu_id)
     student = find_component(nlp, Student)
-    docs = list(islice(read_gold(gold, nlp, encoding), limit or None))
+    docs = list(islice(read_gold(gold, nlp, encoding, split="validation"), limit or None))
     labels = {entity.label_ for doc in docs for entity in doc.ents}
     if labels.isdisjoint(student.labels):
         raise DenkdError(

@@ -1,5 +1,6 @@
 """What the commands and the workflow's scripts share."""
 
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -9,8 +10,11 @@ import spacy
 import typer
 from spacy.language import Language
 
+from ..devices import use_device
 from ..errors import DenkdError
+from ..formats.locations import split_name
 
+Model = Annotated[str, typer.Argument(help="A pipeline's folder or package name.")]
 Encoding = Annotated[str, typer.Option(help="The encoding of text files.")]
 GpuId = Annotated[int, typer.Option(help="The GPU to use, or -1 for the CPU.")]
 
@@ -31,17 +35,24 @@ def run_script(function: Callable[..., None]) -> None:
     run(app)
 
 
-def check_apart(input: Path, output: Path) -> None:
-    if input.resolve().is_relative_to(output.resolve()):
+def check_apart(input: str | Path, output: Path) -> None:
+    if Path(split_name(str(input))[0]).resolve().is_relative_to(output.resolve()):
         raise DenkdError(f"Writing {output} would replace the input {input}. Name another output.")
 
 
-def use_device(gpu_id: int) -> None:
-    if gpu_id >= 0:
-        try:
-            spacy.require_gpu(gpu_id)
-        except ValueError as error:
-            raise DenkdError(f"Cannot use GPU {gpu_id}: {error}. Use -1 for the CPU.") from error
+def check_output_file(output: Path, *inputs: str) -> None:
+    """Refuse, before the work starts, a file that cannot be written or that is an input."""
+    if output.is_dir():
+        raise DenkdError(f"{output} is a folder. Name a file to write.")
+    parent = next(parent for parent in output.absolute().parents if parent.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise DenkdError(f"Cannot write {output}: {parent} is not a folder that you may write to.")
+    if output.exists() and not output.is_file():
+        raise DenkdError(f"{output} is a device or a pipe. Name a file to write.")
+    for input in inputs:
+        check_apart(input, output)
+        if output.exists() and output.resolve().is_relative_to(Path(input).resolve()):
+            raise DenkdError(f"{output} is a part of the input {input}. Name another output.")
 
 
 def load_pipeline(name: object, gpu_id: int = -1) -> Language:

@@ -9,6 +9,10 @@ MIN_ENTITIES = 20
 _LOWEST, _HIGHEST = 0.2, 10.0
 
 
+class TooFewEntities(DenkdError):
+    pass
+
+
 class Threshold(NamedTuple):
     min_confidence: float
     precision: float
@@ -22,7 +26,7 @@ def fit_temperature(scored: Scored, decoding: str) -> float:
     def error(temperature: float) -> float:
         outcomes = judge(scored.gold, lattice.decode(decoding, temperature=temperature))
         if len(outcomes.right) < MIN_ENTITIES:
-            raise DenkdError(
+            raise TooFewEntities(
                 f"The model finds {len(outcomes.right)} entities in the labelled text, and "
                 f"calibration needs {MIN_ENTITIES}. Give it about 100 sentences."
             )

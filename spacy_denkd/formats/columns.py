@@ -10,15 +10,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from .lines import Line
+from .records import Record
 from .tagged import TAG_HINT, is_tag, tagged_doc
 
 _SEPARATORS = ("\t", " ", ",", ";", "|")
 _TOKEN_HEADINGS = {"token", "tokens", "word", "words", "form", "text"}
 _TAG_HEADINGS = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags", "entity", "iob"}
+_SENTENCE_HEADING = re.compile(r"sent(ence)?[ _-]?(#|id|idx|no|number)?")
 _CHUNK_TAGS = {"B-NP", "I-NP", "B-VP", "I-VP", "B-NC", "I-NC"}
 _LANGUAGE_PREFIX = re.compile(r"[a-z]{2,6}(-[a-z]+)*:")
 _TEXT_COMMENT = re.compile(r"#\s*text\s*=(.*)")
@@ -30,6 +31,7 @@ class Layout:
     width: int
     token: int
     tag: int
+    sentence: int | None
     prefix: str
     first_line: int  # what comes before it is a title or a header
 
@@ -39,32 +41,40 @@ def looks_like_columns(head: Sequence[Line]) -> bool:
     return any(2 * len(_tagged_rows(rows, sep)) > len(rows) for sep in _SEPARATORS)
 
 
-def read_columns(head: Sequence[Line], lines: Iterable[Line], vocab: Vocab) -> Iterator[Doc]:
+def read_columns(head: Sequence[Line], lines: Iterable[Line], vocab: Vocab) -> Iterator[Record]:
     """Read `lines` in the layout that `head`, the first of them, shows."""
-    if not head:
-        return
-    layout = _find_layout(head)
-    words: list[str] = []
-    tags: list[str] = []
-    text = None
+    if head:
+        for rows, text in _sentences(lines, _find_layout(head)):
+            starts, words, tags = zip(*rows, strict=True)
+            yield Record.of(starts[0], tagged_doc(vocab, words, tags, text))
+
+
+def _sentences(
+    lines: Iterable[Line], layout: Layout
+) -> Iterator[tuple[list[tuple[Line, str, str]], str | None]]:
+    """Each sentence's lines with their words and tags, and its text if a comment gave it."""
+    rows: list[tuple[Line, str, str]] = []
+    text, sentence = None, ""
     for line in lines:
         cells = _cells(line.text, layout.separator)
         fits = len(cells) == layout.width and is_tag(cells[layout.tag])
-        if line.text.startswith("#") and not fits and not words:
+        if line.text.startswith("#") and not fits and not rows:
             if comment := _TEXT_COMMENT.match(line.text):
                 text = comment[1]
-        elif line.number < layout.first_line:
             continue
-        elif not cells or cells[0].removeprefix(layout.prefix) == "-DOCSTART-":
-            if words:
-                yield tagged_doc(vocab, words, tags, text)
-                words, tags, text = [], [], None
-        else:
-            word, tag = _read_row(line, cells, layout)
-            words.append(word)
-            tags.append(tag)
-    if words:
-        yield tagged_doc(vocab, words, tags, text)
+        if line.number < layout.first_line:
+            continue
+        is_gap = not cells or cells[0].removeprefix(layout.prefix) == "-DOCSTART-"
+        # A spreadsheet may name a sentence on all its rows, or only on the first.
+        named = fits and layout.sentence is not None and cells[layout.sentence]
+        if rows and (is_gap or (named and named != sentence)):
+            yield rows, text
+            rows, text = [], None
+        sentence = named or sentence
+        if not is_gap:
+            rows.append((line, *_read_row(line, cells, layout)))
+    if rows:
+        yield rows, text
 
 
 def _read_row(line: Line, cells: list[str], layout: Layout) -> tuple[str, str]:
@@ -117,27 +127,28 @@ def _find_layout(head: Sequence[Line]) -> Layout:
     first = rows[0][0]
     columns = list(zip(*(cells for _, cells in rows), strict=True))
     above = [line for line in head if line.number < first.number]
-    token, tag, first_line = _from_header(above, separator, columns) or (
+    token, tag, sentence, first_line = _from_header(above, separator, columns) or (
         *_from_values(first, columns),
+        None,
         _after_title(above, first),
     )
     prefix = _LANGUAGE_PREFIX.match(columns[token][0])
     shared = len(rows) > 1 and prefix and all(x.startswith(prefix[0]) for x in columns[token])
-    return Layout(
-        separator, len(columns), token, tag, prefix[0] if prefix and shared else "", first_line
-    )
+    opening = prefix[0] if prefix and shared else ""
+    return Layout(separator, len(columns), token, tag, sentence, opening, first_line)
 
 
 def _from_header(
     above: Sequence[Line], separator: str, columns: Sequence[Sequence[str]]
-) -> tuple[int, int, int] | None:
+) -> tuple[int, int, int | None, int] | None:
     for line in above:
         names = [cell.lower() for cell in _cells(line.text, separator)][: len(columns)]
         tokens = [i for i, name in enumerate(names) if name in _TOKEN_HEADINGS]
         tags = [i for i, name in enumerate(names) if name in _TAG_HEADINGS]
         tags = [i for i in tags if _is_tag_column(columns[i])]
         if len(tokens) == 1 and len(tags) == 1:
-            return tokens[0], tags[0], line.number + 1
+            numbers = (i for i, name in enumerate(names) if _SENTENCE_HEADING.fullmatch(name))
+            return tokens[0], tags[0], next(numbers, None), line.number + 1
     return None
 
 

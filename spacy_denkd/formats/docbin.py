@@ -1,27 +1,40 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
 from ..errors import DenkdError
 from ..files import replacing
+from .lines import DAMAGED, Line
+from .records import Record
+
+# A DocBin is built in memory, and msgpack cannot read back a field of over 2 GB.
+MAX_DOCBIN_TOKENS = 50_000_000
 
 
 def read_docbin(path: Path, vocab: Vocab) -> Iterator[Doc]:
-    try:
-        docbin = DocBin().from_disk(path)
-    except (ValueError, KeyError, TypeError) as error:
-        raise DenkdError(
-            f"{path} is not a whole spaCy DocBin. Write it with `denkd convert`."
-        ) from error
-    return docbin.get_docs(vocab)
+    with path.open("rb") as stream:
+        return _load(str(path), stream).get_docs(vocab)
 
 
-def write_docbin(path: Path, docs: Iterable[Doc]) -> int:
+def read_docbin_records(name: str, stream: IO[bytes], vocab: Vocab) -> Iterator[Record]:
+    for number, doc in enumerate(_load(name, stream).get_docs(vocab), 1):
+        yield Record.of(Line(name, number, unit="doc"), doc)
+
+
+def write_docbin(path: Path, docs: Iterable[Doc], *, user_data: bool = False) -> int:
     """Store the words, entities and sentence starts of docs, and return how many there were."""
-    docbin = DocBin(attrs=["ENT_IOB", "ENT_TYPE", "SENT_START"], docs=docs)
+    docbin = DocBin(attrs=["ENT_IOB", "ENT_TYPE", "SENT_START"], store_user_data=user_data)
+    tokens = 0
     with replacing(path) as temporary:
+        for doc in docs:
+            if (tokens := tokens + len(doc)) > MAX_DOCBIN_TOKENS:
+                raise DenkdError(
+                    f"{path} may hold {MAX_DOCBIN_TOKENS:,} tokens at most. Split the input."
+                )
+            docbin.add(doc)
         docbin.to_disk(temporary)
     return len(docbin)
 
@@ -30,3 +43,12 @@ def without_annotation(doc: Doc, vocab: Vocab | None = None) -> Doc:
     """The same words, with every tag missing. `doc.ents = []` would make them gold O."""
     words, spaces = [t.text for t in doc], [bool(t.whitespace_) for t in doc]
     return Doc(doc.vocab if vocab is None else vocab, words=words, spaces=spaces)
+
+
+def _load(name: str, stream: IO[bytes]) -> DocBin:
+    try:
+        return DocBin().from_bytes(stream.read())
+    except (ValueError, KeyError, TypeError, *DAMAGED) as error:
+        raise DenkdError(
+            f"{name} is not a whole spaCy DocBin. Write it with `denkd convert`."
+        ) from error

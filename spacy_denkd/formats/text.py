@@ -1,29 +1,27 @@
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+"""Raw text: a paragraph on each line, or wrapped to a width with blank lines between."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, pairwise
 
 from spacy.language import Language
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 
+from ..batching import by_size
 from .lines import Line
+from .records import Record
 
-_SENTENCIZER = Sentencizer()
-
-
-def read_text(lines: Iterable[Line], nlp: Language) -> Iterator[Doc]:
-    """Raw text with one or more sentences on each line."""
-    for line in lines:
-        yield from sentences(line, line.text, nlp)
+_WRAPPED_WIDTHS = range(50, 133)
+_PARAGRAPH_CHARACTERS = 100_000
 
 
-def sentences(line: Line, text: str, nlp: Language) -> Iterator[Doc]:
-    """A doc without annotation for each sentence of `text`."""
-    doc = _SENTENCIZER(tokenise(line, " ".join(text.split()), nlp))
-    starts = [_with_opening_marks(doc, sentence.start) for sentence in doc.sents]
-    for start, end in pairwise([*starts, len(doc)]):
-        sentence = doc[start:end]
-        spaces = [bool(token.whitespace_) for token in sentence[:-1]]
-        yield Doc(nlp.vocab, words=[token.text for token in sentence], spaces=[*spaces, False])
+def read_text(head: Sequence[Line], lines: Iterable[Line]) -> Iterator[Record]:
+    wrapped = _is_wrapped(head)
+    for has_text, block in groupby(lines, key=lambda line: bool(line.text.strip())):
+        if has_text:
+            limit = _PARAGRAPH_CHARACTERS if wrapped else 0
+            for part in by_size(block, lambda line: len(line.text), limit):
+                yield Record(part[0], "\n".join(line.text for line in part))
 
 
 def tokenise(line: Line, text: str, nlp: Language) -> Doc:
@@ -32,9 +30,16 @@ def tokenise(line: Line, text: str, nlp: Language) -> Doc:
     return nlp.make_doc(text)
 
 
-def _with_opening_marks(doc: Doc, start: int) -> int:
-    """spaCy leaves the ¿ or « that opens a sentence at the end of the one before."""
-    first = start
-    while first and doc[first - 1].is_punct and not doc[first - 1].whitespace_:
-        first -= 1
-    return first if first and doc[first - 1].whitespace_ else start
+def _is_wrapped(head: Sequence[Line]) -> bool:
+    """Whether lines end because they are full, and sentences run on into the next."""
+    width = max((len(line.text.rstrip()) for line in head), default=0)
+    pairs = [(a.text.rstrip(), b.text) for a, b in pairwise(head) if b.number == a.number + 1]
+    ends = (*Sentencizer.default_punct_chars, *"\"'»”)")
+    full = [(a, b) for a, b in pairs if len(a) + 1 + len(b.split()[0]) > width - 4]
+    run_on = [b for a, b in full if not a.endswith(ends)]
+    return (
+        width in _WRAPPED_WIDTHS
+        and len(full) > 0.8 * len(pairs)
+        and len(run_on) > 0.5 * len(pairs)
+        and any(not b.lstrip()[0].isupper() for b in run_on)
+    )

@@ -1,1 +1,1 @@
-"""What `spacy train` needs to run the stages, and the labelling between them."""
+"""What `spacy train` needs to run the stages, the labelling between them, and `denkd train`."""

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 import safetensors.numpy
@@ -16,22 +16,32 @@ from spacy.vocab import Vocab
 from ..errors import DenkdError, check_format
 from ..files import replacing
 from ..pipeline.targets import SoftLabels
+from ..tags import Floats
 
 FORMAT_VERSION = 1
 
 
+class Shard(NamedTuple):
+    docs: int
+    text: bytes  # a DocBin
+    arrays: bytes  # from `pack_arrays`, for all the words of the docs
+
+
+def pack_arrays(probabilities: Floats, variance: Floats) -> bytes:
+    return safetensors.numpy.save({"probabilities": probabilities, "variance": variance})
+
+
 def write_soft_labels(
-    path: Path, shards: Iterable[tuple[Sequence[Doc], SoftLabels]], *, samples: int
+    path: Path, shards: Iterable[Shard], labels: Sequence[str], *, samples: int
 ) -> dict[str, Any]:
-    """Write shards, each some docs and the labels of all their words. Returns the meta."""
+    """Returns the file's meta."""
     start = time.monotonic()
-    meta: dict[str, Any] = {"format": FORMAT_VERSION, "samples": samples, "shards": 0, "docs": 0}
+    meta: dict[str, Any] = {"format": FORMAT_VERSION, "labels": list(labels), "samples": samples}
     with replacing(path) as temporary, ZipFile(temporary, "w") as archive:
-        for i, (docs, soft) in enumerate(shards):
-            arrays = {"probabilities": soft.probabilities, "variance": soft.variance}
-            archive.writestr(f"{i}.spacy", DocBin(attrs=["ORTH"], docs=docs).to_bytes())
-            archive.writestr(f"{i}.safetensors", safetensors.numpy.save(arrays))
-            meta.update(labels=list(soft.labels), shards=i + 1, docs=meta["docs"] + len(docs))
+        for i, shard in enumerate(shards):
+            archive.writestr(f"{i}.spacy", shard.text)
+            archive.writestr(f"{i}.safetensors", shard.arrays)
+            meta.update(shards=i + 1, docs=meta.get("docs", 0) + shard.docs)
         meta["seconds"] = round(time.monotonic() - start, 1)
         archive.writestr("meta.json", json.dumps(meta))
     return meta

@@ -1,0 +1,51 @@
+"""A pipeline's entities for a stream of records, as character offsets."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from .batching import by_size
+from .formats.docbin import without_annotation
+from .formats.records import Record
+from .formats.text import tokenise
+from .pipeline.student import Student
+
+# A batch is bounded by its text and not by its docs, so that long ones cost no more memory.
+_BATCH_CHARACTERS = 20_000
+
+
+class Entity(NamedTuple):
+    start: int
+    end: int
+    label: str
+    confidence: float | None = None
+
+
+def annotate(
+    nlp: Language, records: Iterable[Record], *, keep_tokens: bool = False
+) -> Iterator[tuple[Record, Doc]]:
+    """Each record with its prediction. The text is tokenised anew, unless `keep_tokens`."""
+    for batch in by_size(records, lambda record: 1 + len(record.text), _BATCH_CHARACTERS):
+        docs = [
+            without_annotation(record.doc, nlp.vocab)
+            if keep_tokens and record.doc is not None
+            else tokenise(record.line, record.text, nlp)
+            for record in batch
+        ]
+        yield from zip(batch, nlp.pipe(docs), strict=True)
+
+
+def entities_of(doc: Doc, nlp: Language) -> list[Entity]:
+    """An entity has no confidence if a component of another kind found it."""
+    names = [f"{student.extension_prefix}confidence" for student in students(nlp)]
+    found = []
+    for span in doc.ents:
+        values = (value for name in names if (value := span._.get(name)) is not None)
+        found.append(Entity(span.start_char, span.end_char, span.label_, next(values, None)))
+    return found
+
+
+def students(nlp: Language) -> list[Student]:
+    return [component for _, component in nlp.pipeline if isinstance(component, Student)]

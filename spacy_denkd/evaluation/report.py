@@ -1,0 +1,91 @@
+"""HTML reports: one file each, with no script and nothing to fetch."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from heapq import nsmallest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..annotation import annotate, entities_of
+from ..files import write_text
+from ..formats.lines import Line
+from ..formats.records import Record
+from ..progress import progress_bar
+from .curves import coverage, cuts, reliability
+from .spans import Evaluation, Mention, evaluate
+
+_TARGET_SENTENCES = 500
+_DOUBTS = 25
+_NAMES = 8
+
+
+def write_evaluation_report(path: Path, evaluation: Evaluation, *, model: str, gold: str) -> None:
+    _render(path, "evaluation.html", model=model, gold=gold, **_scores(evaluation))
+
+
+def write_training_report(
+    path: Path,
+    nlp: Language,
+    dev: Sequence[Doc],
+    target: Sequence[Doc],
+    *,
+    lang: str,
+    data: Sequence[Sequence[str]],
+    notes: Sequence[str],
+) -> dict[str, Any]:
+    """What can be said without a target label. Returns the scores on `dev`."""
+    evaluation = evaluate(nlp, _records(dev), total=len(dev))
+    shown = target[:: -(len(target) // -_TARGET_SENTENCES)]
+    mentions = []
+    with progress_bar("Tagging the target", len(shown), "texts") as bar:
+        for record, doc in annotate(nlp, _records(shown)):
+            mentions += [Mention.of(record.text, entity) for entity in entities_of(doc, nlp)]
+            bar.update()
+    by_label = defaultdict(list)
+    for mention in mentions:
+        by_label[mention.label].append(mention)
+    found = [
+        {
+            "label": label,
+            "count": len(group),
+            "confidence": np.mean([mention.confidence or 0 for mention in group]),
+            "names": Counter(mention.text for mention in group).most_common(_NAMES),
+        }
+        for label, group in sorted(by_label.items())
+    ]
+    doubts = nsmallest(_DOUBTS, mentions, key=lambda mention: mention.confidence or 0)
+    context = {"found": found, "doubts": doubts, "tagged": len(shown), **_scores(evaluation)}
+    _render(path, "training.html", lang=lang, data=data, notes=notes, **context)
+    return evaluation.scores
+
+
+def _records(docs: Sequence[Doc]) -> list[Record]:
+    return [Record.of(Line("The corpus", i, unit="doc"), doc) for i, doc in enumerate(docs, 1)]
+
+
+def _scores(evaluation: Evaluation) -> dict[str, Any]:
+    confidence, right = np.array(evaluation.confidence), np.array(evaluation.right)
+    plots = {"bins": reliability, "curve": coverage, "cuts": cuts}
+    return {
+        "evaluation": evaluation,
+        **{name: plot(confidence, right) if len(right) else [] for name, plot in plots.items()},
+    }
+
+
+def _render(path: Path, template: str, **context: Any) -> None:
+    environment = Environment(
+        loader=PackageLoader("spacy_denkd.evaluation"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        percent="{:.1%}".format, thousands="{:,}".format, share="{:.2f}".format
+    )
+    write_text(path, environment.get_template(template).render(context))

@@ -1,0 +1,146 @@
+"""Predicted entities set against gold ones by their character offsets, for any pipeline."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from heapq import nlargest
+from typing import Any, NamedTuple
+
+import numpy as np
+from spacy.language import Language
+from spacy.scorer import PRFScore
+from spacy.tokens import Doc
+
+from ..annotation import Entity, annotate, entities_of
+from ..formats.records import Record
+from ..progress import progress_bar
+from .uncertainty import calibration_error
+
+_MISTAKES = 25
+_CONTEXT_CHARACTERS = 120
+
+
+class Mention(NamedTuple):
+    """A predicted entity in its surroundings, with the gold entities that it overlaps."""
+
+    before: str
+    text: str
+    after: str
+    label: str
+    confidence: float | None
+    gold: Sequence[tuple[str, str]] = ()
+
+    @classmethod
+    def of(cls, text: str, entity: Entity, gold: Iterable[Entity] = ()) -> "Mention":
+        start, end = max(0, entity.start - _CONTEXT_CHARACTERS), entity.end + _CONTEXT_CHARACTERS
+        return cls(
+            ("…" if start else "") + text[start : entity.start],
+            text[entity.start : entity.end],
+            text[entity.end : end] + ("…" if end < len(text) else ""),
+            entity.label,
+            entity.confidence,
+            [(text[other.start : other.end], other.label) for other in gold],
+        )
+
+
+@dataclass
+class Evaluation:
+    """Totals over a stream of texts. It keeps a number for each entity, and no text."""
+
+    texts: int = 0
+    by_label: dict[str, PRFScore] = field(default_factory=lambda: defaultdict(PRFScore))
+    # Gold label and predicted label, where the edges agree.
+    confusions: Counter[tuple[str, str]] = field(default_factory=Counter)
+    # By gold label: found with other edges, and not found at all.
+    other_edges: Counter[str] = field(default_factory=Counter)
+    missed: Counter[str] = field(default_factory=Counter)
+    # By predicted label: overlapping a gold entity with other edges, and overlapping none.
+    misplaced: Counter[str] = field(default_factory=Counter)
+    spurious: Counter[str] = field(default_factory=Counter)
+    confidence: list[float] = field(default_factory=list)
+    right: list[bool] = field(default_factory=list)
+    mistakes: list[Mention] = field(default_factory=list)  # the most confident first
+
+    def add(self, text: str, gold: Sequence[Entity], predicted: Sequence[Entity]) -> None:
+        self.texts += 1
+        for label in {entity.label for entity in (*gold, *predicted)}:
+            self.by_label[label].score_set(
+                *({x[:2] for x in side if x.label == label} for side in (predicted, gold))
+            )
+        for entity in gold:
+            match _overlapping(entity, predicted):
+                case []:
+                    self.missed[entity.label] += 1
+                case [other] if other[:2] == entity[:2]:
+                    self.confusions[entity.label, other.label] += 1
+                case _:
+                    self.other_edges[entity.label] += 1
+        wrong = []
+        for entity in predicted:
+            others = _overlapping(entity, gold)
+            is_right = [other[:3] for other in others] == [entity[:3]]
+            if [other[:2] for other in others] != [entity[:2]]:
+                (self.misplaced if others else self.spurious)[entity.label] += 1
+            if entity.confidence is not None:
+                self.confidence.append(entity.confidence)
+                self.right.append(is_right)
+            if not is_right:
+                wrong.append(Mention.of(text, entity, others))
+        if wrong:
+            self.mistakes = nlargest(_MISTAKES, self.mistakes + wrong, lambda x: x.confidence or 0)
+
+    @property
+    def total(self) -> PRFScore:
+        return sum(self.by_label.values(), PRFScore())
+
+    @property
+    def scores(self) -> dict[str, Any]:
+        """With spaCy's keys, from 0 to 1."""
+        return {
+            **{f"ents_{key}": value for key, value in self.total.to_dict().items()},
+            "ents_per_type": {x: self.by_label[x].to_dict() for x in sorted(self.by_label)},
+            "ents_ece": calibration_error(np.array(self.confidence), np.array(self.right)),
+        }
+
+    @property
+    def table(self) -> list[list[str]]:
+        """A header, a row for each label, and one for all of them."""
+        rows = [["label", "precision", "recall", "F1", "gold", "predicted"]]
+        for label, x in [*sorted(self.by_label.items()), ("all", self.total)]:
+            shares = (f"{100 * share:.2f}" for share in (x.precision, x.recall, x.fscore))
+            rows.append([label, *shares, f"{x.tp + x.fn:,}", f"{x.tp + x.fp:,}"])
+        return rows
+
+
+def evaluate(
+    nlp: Language,
+    records: Iterable[Record],
+    *,
+    total: int | None = None,
+    ignore: Collection[str] = (),
+    gold_tokens: bool = False,
+) -> Evaluation:
+    """Raw text in, character offsets out. Text without annotation is not scored."""
+    evaluation = Evaluation()
+    labelled = (record for record in records if record.is_labelled)
+    with progress_bar("Evaluating", total, "texts") as bar:
+        for record, doc in annotate(nlp, labelled, keep_tokens=gold_tokens):
+            assert record.doc is not None
+            gold = [Entity(e.start_char, e.end_char, e.label_) for e in record.doc.ents]
+            unknown = list(_unannotated(record.doc))
+            found = [x for x in entities_of(doc, nlp) if not _overlapping(x, unknown)]
+            kept = ([x for x in side if x.label not in ignore] for side in (gold, found))
+            evaluation.add(record.text, *kept)
+            bar.update()
+    return evaluation
+
+
+def _unannotated(doc: Doc) -> Iterator[Entity]:
+    return (Entity(t.idx, t.idx + len(t), "") for t in doc if not t.ent_iob and not t.is_space)
+
+
+def _overlapping(entity: Entity, others: Sequence[Entity]) -> Sequence[Entity]:
+    """`others` are in order, and do not overlap each other."""
+    first = bisect_right(others, entity.start, key=lambda other: other.end)
+    return others[first : bisect_left(others, entity.end, key=lambda other: other.start)]

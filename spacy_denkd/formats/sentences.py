@@ -1,0 +1,51 @@
+"""Docs of a size to train on."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from spacy.pipeline import Sentencizer
+from spacy.tokens import Doc
+
+# A training batch holds the activations of all its words, so its docs have to be bounded.
+MAX_TOKENS = 150
+
+_SENTENCIZER = Sentencizer()
+_INSIDE = 1  # spaCy's value of ENT_IOB
+
+
+def sentences(doc: Doc) -> Iterator[Doc]:
+    """A doc for each sentence, with its entities. No cut falls inside one."""
+    [guesses] = _SENTENCIZER.predict([doc])
+    starts = {_with_opening_marks(doc, i) for i, is_start in enumerate(guesses) if is_start}
+    inside = doc.to_array("ENT_IOB") == _INSIDE
+    edges = [0, *(i for i in sorted(starts) if i and not inside[i]), len(doc)]
+    for start, end in pairwise(edges):
+        while start < end:
+            parts = -((end - start) // -MAX_TOKENS)
+            cut = start + (end - start) // parts
+            while cut < end and inside[cut]:
+                cut += 1
+            yield _part(doc, start, cut)
+            start = cut
+
+
+def _with_opening_marks(doc: Doc, start: int) -> int:
+    """spaCy leaves the ¿ or « that opens a sentence at the end of the one before."""
+    first = start
+    while first and doc[first - 1].is_punct and not doc[first - 1].whitespace_:
+        first -= 1
+    return first if first and doc[first - 1].whitespace_ else start
+
+
+def _part(doc: Doc, start: int, end: int) -> Doc:
+    """Span.as_doc takes time in proportion to the whole doc."""
+    tokens = doc[start:end]
+    spaces = [*(bool(token.whitespace_) for token in tokens[:-1]), False]
+    part = Doc(doc.vocab, words=[token.text for token in tokens], spaces=spaces)
+    if any(token.ent_iob for token in tokens):
+        part.from_array(
+            ["ENT_IOB", "ENT_TYPE"],
+            np.array([(token.ent_iob, token.ent_type) for token in tokens], dtype=np.uint64),
+        )
+    return part

@@ -1,0 +1,90 @@
+"""The stages' configs for one run: the shipped files, sized to the data and overridden."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from spacy.schemas import ConfigSchemaTraining
+from spacy.util import (
+    dot_to_object,
+    load_config,
+    load_model_from_config,
+    registry,
+    resolve_dot_names,
+)
+from thinc.api import Config
+
+from ..errors import DenkdError, check_range
+
+STAGES = ("teacher", "adapt", "student")
+DEFAULT_CONFIGS = Path(str(files("spacy_denkd.configs")))
+
+# A config's max_steps suits a corpus of this many sentences.
+_USUAL_SENTENCES = 4000
+_MIN_STEPS = 10
+
+
+def overrides_by_stage(folder: Path, overrides: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Each stage's overrides. `adapt.x.y` is for one stage, and `x.y` for all that have it."""
+    configs = {stage: _load(folder, stage, {}) for stage in STAGES}
+    by_stage: dict[str, dict[str, Any]] = {stage: {} for stage in STAGES}
+    for name in sorted(overrides, key=lambda name: name.partition(".")[0] in STAGES):
+        first, _, rest = name.partition(".")
+        stages, key = ([first], rest) if first in STAGES else (list(STAGES), name)
+        if key.startswith("paths.") and key != "paths.vectors":
+            raise DenkdError(f"{name} cannot be overridden: the run sets its own paths.")
+        if not (stages := [stage for stage in stages if _has(configs[stage], key)]):
+            raise DenkdError(
+                f'No config in {folder} has the setting "{name}". Overrides look like '
+                "--training.max_steps 100, or --student.training.max_steps 100 for one stage."
+            )
+        for stage in stages:
+            by_stage[stage][key] = overrides[name]
+    return by_stage
+
+
+def stage_config(folder: Path, stage: str, overrides: Mapping[str, Any], sentences: int) -> Config:
+    """The config of a stage that learns from so many sentences, checked as far as it can be."""
+    steps = _load(folder, stage, {})["training"]["max_steps"]
+    config = _load(
+        folder, stage, {"training.max_steps": _steps(stage, steps, sentences), **overrides}
+    )
+    with _naming(f"The {stage} config"):
+        filled = load_model_from_config(config, auto_fill=True).config.interpolate()
+        training = registry.resolve(filled["training"], schema=ConfigSchemaTraining)  # type: ignore[arg-type]
+        resolve_dot_names(filled, [training["train_corpus"], training["dev_corpus"]])
+        check_range("training.max_steps", training["max_steps"], 1)
+    return config
+
+
+def _steps(stage: str, usual: int, sentences: int) -> int:
+    """Steps grow with the root of the data. The student also gets to see all that was labelled."""
+    ratio = sentences / _USUAL_SENTENCES
+    scale = max(ratio, ratio**0.5) if stage == "student" else ratio**0.5
+    return max(min(usual, _MIN_STEPS), round(usual * scale))
+
+
+def _load(folder: Path, stage: str, overrides: dict[str, Any]) -> Config:
+    path = folder / f"{stage}.cfg"
+    if not path.is_file():
+        raise DenkdError(f"{path} is missing. The folder needs a .cfg for: {', '.join(STAGES)}.")
+    with _naming(str(path)):
+        return load_config(path, overrides=overrides)
+
+
+def _has(config: Config, key: str) -> bool:
+    try:
+        dot_to_object(config, key)
+    except KeyError:
+        return False
+    return "." in key
+
+
+@contextmanager
+def _naming(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, KeyError) as error:  # confection's errors are ValueErrors
+        raise DenkdError(f"{what} is not valid: {' '.join(str(error).split())[:400]}") from error

@@ -1,0 +1,214 @@
+"""`denkd train` and the function behind it."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from zipfile import ZipFile
+
+import pytest
+import spacy
+from filelock import FileLock
+from helpers import QUICK, ents, sentences, write_columns
+
+import spacy_denkd
+from spacy_denkd import DenkdError
+from spacy_denkd.formats import read_docs
+from spacy_denkd.pipeline.tokenizer import blank_pipeline
+from spacy_denkd.training import labelling
+
+OUTPUTS = ("work/source-teacher", "teacher", "work/labels-*.zip", "model", "report.html")
+BRIEF = {"training.max_steps": 2}
+
+
+def write_text(path, count, seed=0):
+    path.write_text("\n".join(" ".join(words) for words, _ in sentences(count, seed)))
+    return path
+
+
+def stamps(folder):
+    return [next(folder.glob(name)).stat().st_mtime_ns for name in OUTPUTS]
+
+
+def corpus_of(folder, name):
+    return list(read_docs(folder / f"work/{name}.spacy", blank_pipeline()))
+
+
+@pytest.fixture
+def train(tmp_path, encoder):
+    write_columns(tmp_path / "en.conll", sentences(60))
+    write_text(tmp_path / "raw.txt", 40, seed=1)
+
+    def train(**changes):
+        settings = {"source": tmp_path / "en.conll", "target": tmp_path / "raw.txt", "lang": "cy"}
+        settings.update(output=tmp_path / "out", encoder=encoder, overrides=BRIEF)
+        return spacy_denkd.train(**settings | changes)
+
+    return train
+
+
+def test_several_files_become_a_working_pipeline(denkd, encoder, tmp_path, capsys):
+    rows = list(sentences(200))
+    write_columns(tmp_path / "a.conll", rows[:100])
+    (tmp_path / "b.jsonl").write_text(
+        "\n".join(json.dumps({"tokens": words, "ner_tags": tags}) for words, tags in rows[100:])
+    )
+    targets = [write_text(tmp_path / f"{seed}.txt", 30, seed) for seed in (1, 2)]
+    out = tmp_path / "my $run [1]"
+    arguments = ["--source", tmp_path / "a.conll", "--source", tmp_path / "b.jsonl"]
+    arguments += ["--target", targets[0], "--target", targets[1], "--lang", "zh-yue"]
+    assert denkd("train", *arguments, "--output", out, "--encoder", encoder, *QUICK) == 0
+
+    nlp = spacy.load(out / "model")
+    assert (nlp.pipe_names, nlp.meta["name"]) == (["ner"], "denkd_zh_yue")
+    assert ents(nlp("Luis saw Nautilus")) == [("Luis", "PER"), ("Nautilus", "SHIP")]
+    assert nlp.get_pipe("ner").temperature != 1
+    assert str(tmp_path) not in (out / "model/config.cfg").read_text()
+    assert spacy.load(out / "teacher").get_pipe_meta("teacher").factory == "denkd_teacher"
+    assert "Nautilus" in (out / "report.html").read_text(encoding="utf-8")
+
+    train, dev = corpus_of(out, "train"), corpus_of(out, "dev")
+    assert len(dev) == round(len({" ".join(words) for words, _ in rows}) / 10)
+    assert {doc.text for doc in train}.isdisjoint(doc.text for doc in dev)
+    before_training = capsys.readouterr().out.split("Pipeline:")[0]
+    ships = [sum(e.label_ == "SHIP" for doc in docs for e in doc.ents) for docs in (train, dev)]
+    assert ["SHIP", *map(str, ships)] in [line.split() for line in before_training.splitlines()]
+    assert "Expect this to take about" in before_training
+
+
+def test_changed_inputs_redo_what_depends_on_them(train, tmp_path):
+    def redone(**changes):
+        before = stamps(tmp_path / "out")
+        train(**changes)
+        return [old != new for old, new in zip(before, stamps(tmp_path / "out"), strict=True)]
+
+    first = train()
+    assert train() == first
+    path = tmp_path / "en.conll"
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert redone() == [False] * 5
+    assert redone(overrides={"student.training.max_steps": 3, **BRIEF}) == [False] * 3 + [True] * 2
+    assert redone(samples=2) == [False] * 2 + [True] * 3
+    write_text(tmp_path / "raw.txt", 41, seed=1)
+    assert redone() == [False] + [True] * 4
+    path.write_text(path.read_text().replace("SHIP", "BOAT"))
+    assert redone() == [True] * 5
+    assert "BOAT" in spacy.load(first.model).get_pipe("ner").labels
+    assert len(list((tmp_path / "out/work").glob("labels*"))) == 1
+
+
+def test_a_killed_run_resumes_from_its_last_shard(denkd, encoder, tmp_path, monkeypatch):
+    write_columns(tmp_path / "en.conll", sentences(60))
+    write_text(tmp_path / "raw.txt", 2000)
+    arguments = ["train", "--source", "en.conll", "--target", "raw.txt", "--lang", "cy"]
+    arguments += ["--encoder", str(encoder), "--training.max_steps", "2", "--samples", "20"]
+    command = [sys.executable, "-m", "spacy_denkd", *arguments, "--output", "killed"]
+    monkeypatch.chdir(tmp_path)
+    out, pattern = tmp_path / "killed", "work/.labels*-shards/[!.]*"
+    with subprocess.Popen(command, env={**os.environ, "OMP_NUM_THREADS": "1"}) as process:
+        while len(list(out.glob(pattern))) < 2 and process.poll() is None:
+            time.sleep(0.005)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    kept, teacher = len(list(out.glob(pattern))), (out / "teacher").stat().st_mtime_ns
+    (out / ".model.half-written").mkdir()
+
+    calls, sample = [], labelling.sample
+    monkeypatch.setattr(labelling, "sample", lambda *a, **k: calls.append(1) or sample(*a, **k))
+    assert denkd(*arguments, "--output", "killed") == 0
+    resumed = len(calls)
+    assert denkd(*arguments, "--output", "whole") == 0
+    assert 0 < resumed == len(calls) - resumed - kept
+    assert (out / "teacher").stat().st_mtime_ns == teacher
+    assert not [path for path in out.rglob(".*") if path.is_dir()]
+    weights = [(tmp_path / name / "model/ner/model").read_bytes() for name in ("killed", "whole")]
+    assert weights[0] == weights[1]
+
+
+def test_steps_follow_the_amount_of_data(train, tmp_path):
+    def steps(count):
+        write_columns(tmp_path / "en.conll", sentences(count))
+        overrides = {f"{stage}.training.max_steps": 1 for stage in ("adapt", "student")}
+        result = train(overrides=overrides, dev=tmp_path / "en.conll")
+        return spacy.load(result.source_teacher).config["training"]["max_steps"]
+
+    assert [steps(10), steps(40)] == [20, 40]
+
+
+def test_runs_share_a_cached_teacher_and_a_moved_run_stays_finished(train, tmp_path):
+    first = train(cache=tmp_path / "cache")
+    stamp = first.source_teacher.stat().st_mtime_ns
+    second = train(cache=tmp_path / "cache", output=tmp_path / "other", lang="nl")
+    assert second.source_teacher == first.source_teacher
+    assert second.source_teacher.stat().st_mtime_ns == stamp
+    stamp = first.model.stat().st_mtime_ns
+    moved = shutil.move(tmp_path / "out", tmp_path / "moved")
+    assert train(cache=tmp_path / "cache", output=moved).model.stat().st_mtime_ns == stamp
+
+
+def test_the_targets_labels_are_never_stored_and_its_size_is_capped(train, tmp_path):
+    write_columns(tmp_path / "gold.conll", sentences(100, seed=7))
+    train(target=tmp_path / "gold.conll", max_target=20)
+    target = corpus_of(tmp_path / "out", "target")
+    assert len({doc.text for doc in target}) == 20
+    assert not any(doc.has_annotation("ENT_IOB") for doc in target)
+    with ZipFile(next((tmp_path / "out/work").glob("labels*"))) as labels:
+        assert json.loads(labels.read("meta.json"))["docs"] == 20
+
+
+def test_long_texts_are_cut_and_most_text_without_a_name_is_left_out(train, tmp_path):
+    long = (["Cabo", "Verde", "and"] * 200, ["B-LOC", "I-LOC", "O"] * 200)
+    empty = [(["we", str(i)], ["O", "O"]) for i in range(30)]
+    write_columns(tmp_path / "en.conll", [long, *empty])
+    train(dev=tmp_path / "en.conll")
+    docs = corpus_of(tmp_path / "out", "train")
+    assert max(map(len, docs)) < 160
+    assert [entity for doc in docs for entity in ents(doc)] == [("Cabo Verde", "LOC")] * 200
+    assert sum(not doc.ents for doc in docs) == len(docs) / 2
+
+
+def test_a_folder_that_it_did_not_make_is_left_alone(train, tmp_path):
+    (tmp_path / "out/model").mkdir(parents=True)
+    with pytest.raises(DenkdError, match="did not make it"):
+        train()
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["model"]
+    marker = tmp_path / "out/denkd-run.json"
+    marker.write_text('{"format": 2}')
+    with pytest.raises(DenkdError, match="Upgrade"):
+        train()
+    marker.write_text('{"format": 1}')
+    with FileLock(tmp_path / "out/.denkd-lock"), pytest.raises(DenkdError, match="Another run"):
+        train()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--source bad.conll", 'bad.conll, line 2: "B_LOC" is not a tag'),
+        ("--source raw.txt", "raw.txt has no entities"),
+        ("--source lower.conll", 'both "LOC" and "loc"'),
+        ("--dev lower.conll", "lower.conll has the labels loc"),
+        ("--target missing.txt", "missing.txt: No such file"),
+        ("--target - --dev -", "Only one input"),
+        ("--encoder ./nowhere", "Cannot load the encoder"),
+        ("--lang ../x", "not a language code"),
+        ("--configs .", "teacher.cfg is missing"),
+        ("--training.max_step 3", 'the setting "training.max_step"'),
+        ("--student.training.max_steps many", "student config is not valid"),
+        ("--components.ner.decoding best", 'decoding is "best"'),
+        ("--paths.train x", "sets its own paths"),
+        ("--epochs 3", "--epochs is not an option"),
+        ("other.txt", "follows no option"),
+    ],
+)
+def test_a_fault_stops_it_before_it_writes(denkd, train, encoder, tmp_path, options, message):
+    (tmp_path / "bad.conll").write_text("En O\nLima B_LOC\n")
+    (tmp_path / "lower.conll").write_text("En O\nLima B-loc\n")
+    arguments = ["--source", "en.conll", "--target", "raw.txt", "--lang", "cy", "--output", "out"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path)
+        assert message in denkd("train", *arguments, "--encoder", encoder, *options.split())
+    assert not (tmp_path / "out").exists()
