@@ -2,10 +2,12 @@ import re
 import time
 from collections import deque
 from pathlib import Path
+from typing import cast
 
 from spacy_denkd.cli.running import load_pipeline, run_script
 from spacy_denkd.evaluation.comparison import machine
 from spacy_denkd.files import write_json
+from spacy_denkd.models.encoder import EncoderShim
 from spacy_denkd.pipeline.base import find_component
 from spacy_denkd.pipeline.student import Student
 
@@ -27,7 +29,7 @@ def main(model: str, text: Path, output: Path, layers: int = 0) -> None:
     nlp = load_pipeline(model)
     if layers:
         [shim] = find_component(nlp, Student).model.get_ref("tok2vec").shims
-        del shim.module.layers[layers:]
+        del cast(EncoderShim, shim).module.layers[layers:]
     lines = text.read_text(encoding="utf-8").splitlines()
     stream = []
     for _ in range(STREAM_ROUNDS):

@@ -70,10 +70,11 @@ def _records(docs: Sequence[Doc]) -> list[Record]:
 
 def _scores(evaluation: Evaluation) -> dict[str, Any]:
     confidence, right = np.array(evaluation.confidence), np.array(evaluation.right)
-    plots = {"bins": reliability, "curve": coverage, "cuts": cuts}
     return {
         "evaluation": evaluation,
-        **{name: plot(confidence, right) if len(right) else [] for name, plot in plots.items()},
+        "bins": reliability(confidence, right),
+        "curve": coverage(confidence, right) if len(right) else [],
+        "cuts": cuts(confidence, right),
     }
 
 

@@ -44,8 +44,6 @@ def _part(doc: Doc, start: int, end: int) -> Doc:
     spaces = [*(bool(token.whitespace_) for token in tokens[:-1]), False]
     part = Doc(doc.vocab, words=[token.text for token in tokens], spaces=spaces)
     if any(token.ent_iob for token in tokens):
-        part.from_array(
-            ["ENT_IOB", "ENT_TYPE"],
-            np.array([(token.ent_iob, token.ent_type) for token in tokens], dtype=np.uint64),
-        )
+        values = np.array([(token.ent_iob, token.ent_type) for token in tokens], dtype=np.uint64)
+        part.from_array(["ENT_IOB", "ENT_TYPE"], values)  # type: ignore[arg-type]
     return part

@@ -21,7 +21,7 @@ def fingerprint(*parts: object) -> str:
 
 def docs_fingerprint(docs: Iterable[Doc]) -> str:
     """Of the words and their entities, so the same text in another format has the same."""
-    attributes = ["ORTH", "SPACY", "ENT_IOB", "ENT_TYPE"]
+    attributes: list[int | str] = ["ORTH", "SPACY", "ENT_IOB", "ENT_TYPE"]
     return fingerprint([fingerprint(doc.to_array(attributes).tobytes()) for doc in docs])
 
 

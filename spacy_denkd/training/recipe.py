@@ -53,7 +53,7 @@ def stage_config(folder: Path, stage: str, overrides: Mapping[str, Any], sentenc
     )
     with _naming(f"The {stage} config"):
         filled = load_model_from_config(config, auto_fill=True).config.interpolate()
-        training = registry.resolve(filled["training"], schema=ConfigSchemaTraining)  # type: ignore[arg-type]
+        training = registry.resolve(filled["training"], schema=ConfigSchemaTraining)
         resolve_dot_names(filled, [training["train_corpus"], training["dev_corpus"]])
         check_range("training.max_steps", training["max_steps"], 1)
     return config

@@ -80,7 +80,8 @@ def train(
     changes = overrides_by_stage(recipe, overrides or {})
     use_device(gpu_id)
     corpora = prepare(
-        *(_as_list(names) for names in (source, target)),
+        _as_list(source),
+        _as_list(target),
         dev,
         blank_pipeline(lang),
         lang=lang,
@@ -97,8 +98,9 @@ def train(
     def config(stage: str, docs: list[Doc], **paths: Path) -> Any:
         places = {"encoder": encoder, "dev": files["dev"], **paths}
         settings = {f"paths.{k}": str(v) for k, v in places.items()}
-        settings = {**settings, "system.seed": seed, **changes[stage]}
-        return stage_config(recipe, stage, settings, len(docs))
+        return stage_config(
+            recipe, stage, {**settings, "system.seed": seed, **changes[stage]}, len(docs)
+        )
 
     training = partial(TrainingStage, gpu_id=gpu_id)
     first = config("teacher", corpora.train, train=files["train"])

@@ -1,0 +1,89 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import spacy
+import srsly
+from helpers import ents, python
+from spacy.tokens import DocBin
+
+from spacy_denkd.formats import read_docs
+
+ROWS = [
+    {"id": 7, "text": "Luis  left\nCabo Verde 😀", "meta": {"page": [1, 2]}},
+    {"id": 8, "text": ""},
+    {"id": 9, "text": "we met", "label": [[0, 2, "OLD"]]},
+]
+
+
+@pytest.fixture
+def rows(tmp_path):
+    srsly.write_jsonl(tmp_path / "in.jsonl", ROWS)
+    return tmp_path / "in.jsonl"
+
+
+def found(row):
+    return [(row["text"][span["start"] : span["end"]], span["label"]) for span in row["spans"]]
+
+
+def test_rows_keep_their_fields_and_read_back_as_a_source(denkd, run, nlp, rows, tmp_path):
+    assert denkd("annotate", run.student, rows, "--output", tmp_path / "out.jsonl") == 0
+    written = list(srsly.read_jsonl(tmp_path / "out.jsonl"))
+    assert [{k: v for k, v in row.items() if k != "spans"} for row in written] == ROWS
+    expected = [("Luis", "PER"), ("Cabo Verde", "LOC")]
+    assert found(written[0])[:2] == expected
+    confidence = [entity._.confidence for entity in nlp(ROWS[0]["text"]).ents]
+    assert [span["confidence"] for span in written[0]["spans"]] == pytest.approx(confidence)
+    docs = list(read_docs(tmp_path / "out.jsonl", nlp))
+    assert [ents(doc) for doc in docs] == [found(written[0]), []]
+    assert all(doc.has_annotation("ENT_IOB") for doc in docs)
+
+
+def test_a_docbin_holds_the_confidence_and_the_fields(denkd, run, nlp, rows, tmp_path):
+    assert denkd("annotate", run.student, rows, "--output", tmp_path / "out.spacy") == 0
+    doc, *others = DocBin().from_disk(tmp_path / "out.spacy").get_docs(nlp.vocab)
+    assert (doc.text, len(others)) == (ROWS[0]["text"], 2)
+    assert doc.ents[0]._.confidence == pytest.approx(nlp(doc.text).ents[0]._.confidence)
+    assert json.loads(doc.user_data["fields"]) == {"id": 7, "meta": {"page": [1, 2]}}
+
+
+def test_min_confidence_drops_the_entities_below_it(denkd, run, nlp, rows, tmp_path):
+    entities = sorted(nlp(ROWS[0]["text"]).ents, key=lambda entity: entity._.confidence)
+    threshold = (entities[-1]._.confidence + entities[-2]._.confidence) / 2
+    options = ("--min-confidence", threshold, "--output", tmp_path / "out.jsonl")
+    assert denkd("annotate", run.student, rows, *options) == 0
+    first = next(iter(srsly.read_jsonl(tmp_path / "out.jsonl")))
+    assert found(first) == [(entities[-1].text, entities[-1].label_)]
+
+
+def test_it_answers_before_standard_input_ends_and_keeps_progress_off_the_output(run):
+    command = [sys.executable, "-m", "spacy_denkd", "annotate", run.student, "-"]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, bufsize=0, **pipes) as process:
+        process.stdin.write(b"Luis left Oslo\n" * 2000)
+        first = json.loads(process.stdout.readline())
+        rest, errors = process.communicate(timeout=100)
+    assert found(first) == [("Luis", "PER"), ("Oslo", "LOC")]
+    assert [json.loads(line)["text"] for line in rest.splitlines()] == ["Luis left Oslo"] * 1999
+    assert b"Annotating: 2000 texts" in errors
+
+
+def test_a_late_fault_leaves_the_old_output(run, tmp_path):
+    (tmp_path / "in.jsonl").write_text('{"text": "Luis left Oslo"}\n' * 2000 + "{")
+    (tmp_path / "out.jsonl").write_text("old")
+    arguments = ("annotate", run.student, "in.jsonl", "--output", "out.jsonl")
+    result = python("-m", "spacy_denkd", *arguments, cwd=tmp_path, check=False)
+    assert result.returncode == 1
+    assert result.stderr.splitlines()[-1].startswith("Error: in.jsonl, line 2001: this is not JSON")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.jsonl", "out.jsonl"]
+    assert (tmp_path / "out.jsonl").read_text() == "old"
+
+
+def test_what_it_cannot_do_is_refused(denkd, run, rows, tmp_path):
+    spacy.blank("xx").to_disk(tmp_path / "blank")
+    assert "would replace the input" in denkd("annotate", run.student, rows, "--output", rows)
+    assert "is a folder" in denkd("annotate", run.student, rows, "--output", tmp_path)
+    assert "End it in .jsonl" in denkd("annotate", run.student, rows, "--output", "a.csv")
+    assert "from 0 to 1" in denkd("annotate", run.student, rows, "--min-confidence", 80)
+    assert "no confidence" in denkd("annotate", tmp_path / "blank", rows, "--min-confidence", 0.5)

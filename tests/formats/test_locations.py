@@ -1,0 +1,137 @@
+"""Inputs that are not one plain file."""
+
+import bz2
+import gzip
+import io
+import lzma
+import tarfile
+import textwrap
+from itertools import islice
+from zipfile import ZipFile
+
+import pytest
+from helpers import ents
+
+from spacy_denkd import DenkdError
+from spacy_denkd.formats import read_docs, read_gold
+from spacy_denkd.pipeline.tokenizer import blank_pipeline
+
+NLP = blank_pipeline()
+SPLITS = {"train": "Lima", "dev": "Quito", "test": "Oslo"}
+
+
+def texts(name, **options):
+    return [doc.text for doc in read_docs(name, NLP, **options)]
+
+
+def wikiann_lines(place):
+    return f"es:En\tO\nes:{place}\tB-LOC\n\n".encode()
+
+
+@pytest.fixture(params=["es.tar.gz", "es.ZIP", "es"])
+def splits(request, tmp_path):
+    path = tmp_path / request.param
+    files = {name: wikiann_lines(place) for name, place in SPLITS.items()}
+    files.update({"README.md": b"About this.", "._train": b"\0\5"})
+    if request.param == "es":
+        path.mkdir()
+        for name, data in files.items():
+            (path / name).write_bytes(data)
+    elif request.param == "es.ZIP":
+        with ZipFile(path, "w") as archive:
+            for name, data in files.items():
+                archive.writestr(f"es/{name}", data)
+    else:
+        with tarfile.open(path, "w:gz") as archive:
+            for name, data in files.items():
+                info = tarfile.TarInfo(name)
+                info.size = len(data)
+                archive.addfile(info, io.BytesIO(data))
+    return path
+
+
+def test_only_one_split_is_read(splits):
+    assert [ents(doc) for doc in read_docs(splits, NLP)] == [[("Lima", "LOC")]]
+    assert [doc.text for doc in read_gold(splits, NLP)] == ["En Oslo"]
+    assert texts(f"{splits}:validation") == texts(f"{splits}:dev") == ["En Quito"]
+    with pytest.raises(DenkdError, match=r'no split "extra"\. It has: dev, test, train'):
+        texts(f"{splits}:extra")
+
+
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("XZ", lzma)])
+def test_a_compressed_file_is_read_and_a_cut_one_is_refused(tmp_path, suffix, module):
+    path = tmp_path / f"a.jsonl.{suffix}"
+    path.write_bytes(module.compress(b'{"text": "Hola"}\n' * 50))
+    assert texts(path) == ["Hola"] * 50
+    path.write_bytes(path.read_bytes()[:-12])
+    with pytest.raises(DenkdError, match="cut short"):
+        texts(path)
+
+
+@pytest.mark.parametrize("name", ["a.zip", "a.tar.gz"])
+def test_a_damaged_archive_is_refused(tmp_path, name):
+    (tmp_path / name).write_text("not an archive")
+    with pytest.raises(DenkdError, match="cannot be unpacked"):
+        texts(tmp_path / name)
+
+
+def test_a_folder_is_read_in_order_and_what_it_leaves_out_is_named(tmp_path, caplog):
+    (tmp_path / "b").mkdir()
+    (tmp_path / "b/c.txt.gz").write_bytes(gzip.compress(b"Dos."))
+    (tmp_path / "a.TXT").write_text("Uno.")
+    (tmp_path / "empty.txt").touch()
+    (tmp_path / "scan.pdf").write_bytes(b"%PDF\0")
+    assert texts(tmp_path, tags=False) == ["Uno.", "Dos."]
+    assert "left out 1 file(s) of no known format, such as scan.pdf" in caplog.text
+
+
+def test_wrapped_paragraphs_give_the_same_sentences_as_whole_ones(tmp_path):
+    sentences = [f"El día {i} llegó a la ciudad un tren con {i * 7} viajeros." for i in range(24)]
+    paragraphs = [" ".join(sentences[:12]), " ".join(sentences[12:])]
+    (tmp_path / "whole.txt").write_text("\n".join(paragraphs), encoding="utf-8")
+    wrapped = "\n\n".join(textwrap.fill(paragraph, 72) for paragraph in paragraphs)
+    (tmp_path / "wrapped.txt").write_text(wrapped, encoding="utf-8")
+    assert texts(tmp_path / "whole.txt") == texts(tmp_path / "wrapped.txt") == sentences
+
+
+def test_a_column_of_sentence_numbers_parts_the_sentences(tmp_path):
+    rows = ["Sentence #,Word,POS,Tag", "Sentence: 1,En,IN,O", ",Lima,NNP,B-geo"]
+    (tmp_path / "a.csv").write_text("\n".join([*rows, "Sentence: 2,Quito,NNP,B-geo"]))
+    assert texts(tmp_path / "a.csv") == ["En Lima", "Quito"]
+
+
+@pytest.mark.parametrize(
+    ("name", "unit"),
+    [("a.txt", b"Hola.\n"), ("a.conll", b"Lima B-LOC\n\n"), ("a.jsonl", b'{"text": "Hola"}\n')],
+)
+def test_the_first_docs_come_before_the_end_is_read(tmp_path, name, unit):
+    (tmp_path / name).write_bytes(unit * 3000 + b"\xff")
+    docs = read_docs(tmp_path / name, NLP)
+    assert len(list(islice(docs, 1000))) == 1000
+    with pytest.raises(DenkdError, match="not utf-8"):
+        list(docs)
+
+
+@pytest.mark.parametrize("form", ["saved", "parquet", "file"])
+def test_a_data_sets_tags_take_their_names_from_its_features(tmp_path, monkeypatch, form):
+    import datasets
+
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    features = datasets.Features(
+        tokens=datasets.List(datasets.Value("string")),
+        ner_tags=datasets.List(datasets.ClassLabel(names=["B-LOC", "O"])),
+    )
+    parts = datasets.DatasetDict(
+        (split, datasets.Dataset.from_list([{"tokens": ["En", x], "ner_tags": [1, 0]}], features))
+        for split, x in SPLITS.items()
+    )
+    folder = tmp_path / "data"
+    if form == "saved":
+        parts.save_to_disk(folder)
+    else:
+        for split, part in parts.items():
+            part.to_parquet(folder / f"{split}.parquet")
+    train = folder / "train.parquet" if form == "file" else folder
+    assert [ents(doc) for doc in read_docs(train, NLP)] == [[("Lima", "LOC")]]
+    test = folder / "test.parquet" if form == "file" else f"{folder}:test"
+    assert texts(test) == ["En Oslo"]
