@@ -18,7 +18,7 @@ def main(uner: Path, wikiann: str, baseline: str, output: Path) -> None:
         if not (uner / name / "test.iob2").is_file():
             raise DenkdError(
                 f"{uner / name / 'test.iob2'} is missing. Name a folder of Universal NER with "
-                "`spacy project run prose . --vars.uner FOLDER`. docs/results.md has its layout."
+                "`spacy project run prose . --vars.uner FOLDER`. docs/training.md has its layout."
             )
     load_pipeline(baseline)
     nlp = blank_pipeline()

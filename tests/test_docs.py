@@ -1,13 +1,16 @@
 import inspect
 import re
 import shlex
+from functools import partial
 from importlib.metadata import distribution
 
 import pytest
 import spacy
-from helpers import ROOT, ents, sentences
+import srsly
+from helpers import QUICK, ROOT, ents, python, sentences, write_columns
 from spacy.util import load_config_from_str, load_model_from_config
 
+import spacy_denkd
 from spacy_denkd.formats import read_docs
 
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
@@ -42,11 +45,35 @@ def test_the_config_examples_make_working_pipelines(run):
 
 def test_the_calibration_example_runs(run, denkd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    rows = ("\n".join(map(" ".join, zip(*pair, strict=True))) for pair in sentences(30))
-    (tmp_path / "labelled.conll").write_text("\n\n".join(rows))
+    write_columns(tmp_path / "labelled.conll", sentences(30))
     [command] = blocks("docs/usage.md", "sh", run.student.as_posix())
     assert denkd(*shlex.split(command)[1:]) == 0
     assert spacy.load("calibrated").pipe_names == ["ner"]
+
+
+def test_two_files_become_an_installed_package(denkd, encoder, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_columns(tmp_path / "english.conll", sentences(200))
+    write_columns(tmp_path / "labelled.conll", sentences(30, seed=1))
+    (tmp_path / "dutch.txt").write_text("\n".join(" ".join(w) for w, _ in sentences(30, seed=2)))
+    for line in "".join(blocks("docs/your-data.md", "sh")).splitlines():
+        match shlex.split(line):
+            case ["denkd", "train", *options]:
+                assert denkd("train", *options, "--encoder", encoder, *QUICK) == 0
+            case ["denkd", *arguments]:
+                assert denkd(*arguments) == 0
+            case ["mkdir", folder]:
+                (tmp_path / folder).mkdir()
+            case ["pip", *arguments]:
+                python("-m", "pip", *arguments, "--no-deps", "--no-index", "--target", "lib")
+            case arguments:
+                python("-m", *arguments)
+    assert srsly.read_json("scores.json")["ents_f"] > 0.9
+    load, train = blocks("docs/your-data.md", "python")
+    assert python("-c", load, cwd="lib").stdout.startswith("[('Luis', 'PER', ")
+    monkeypatch.setattr(spacy_denkd, "train", partial(spacy_denkd.train, encoder=encoder))
+    exec(train, {})
+    assert "dutch/report.html" in capsys.readouterr().out.splitlines()[-1]
 
 
 def test_the_json_lines_example_reads(tmp_path):

@@ -38,7 +38,8 @@ class Layout:
 
 def looks_like_columns(head: Sequence[Line]) -> bool:
     rows = [line for line in head if not line.text.startswith("# ")]
-    return any(2 * len(_tagged_rows(rows, sep)) > len(rows) for sep in _SEPARATORS)
+    # A tag in the first cell is no sign: many a Portuguese sentence opens with "O".
+    return any(2 * len(_tagged_rows(rows, sep, first=1)) > len(rows) for sep in _SEPARATORS)
 
 
 def read_columns(head: Sequence[Line], lines: Iterable[Line], vocab: Vocab) -> Iterator[Record]:
@@ -109,10 +110,12 @@ def _cells(text: str, separator: str) -> list[str]:
     return cells
 
 
-def _tagged_rows(lines: Sequence[Line], separator: str) -> list[tuple[Line, list[str]]]:
-    """The lines of the commonest width that have a tag after their first cell."""
+def _tagged_rows(
+    lines: Sequence[Line], separator: str, first: int = 0
+) -> list[tuple[Line, list[str]]]:
+    """The lines of the commonest width that have several cells, and a tag from cell `first` on."""
     rows = [(line, _cells(line.text, separator)) for line in lines if "-DOCSTART-" not in line.text]
-    rows = [(line, cells) for line, cells in rows if any(map(is_tag, cells[1:]))]
+    rows = [(line, cells) for line, cells in rows if cells[1:] and any(map(is_tag, cells[first:]))]
     width = Counter(len(cells) for _, cells in rows).most_common(1)
     return [(line, cells) for line, cells in rows if len(cells) == width[0][0]]
 

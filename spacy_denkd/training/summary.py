@@ -50,5 +50,5 @@ def print_plan(stages: Mapping[str, Stage], seconds: Mapping[str, float]) -> Non
 
 def _duration(seconds: float) -> str:
     if seconds < 90:
-        return f"{max(1, seconds):.0f} seconds"
+        return f"{max(2, seconds):.0f} seconds"
     return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.1f} hours"

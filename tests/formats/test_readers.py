@@ -46,6 +46,7 @@ FORMS = {
     "universal.iob2": "# sent_id = 1\n" + columns("{i}\t{w}\t{t}\t-\t-"),
     "wikiann.txt": columns("zh-yue:{w}\t{t}"),
     "title.tsv": "Our names, May\n\n" + columns("{w}\t{t}\t"),
+    "tag-first.tsv": "tag\ttoken\n" + columns("{t}\t{w}"),
     "commas.csv": spreadsheet(),
     "title.csv": "Our names\n" + spreadsheet(delimiter=";"),
     "quoted.tsv": spreadsheet(delimiter="\t", quoting=csv.QUOTE_ALL),
