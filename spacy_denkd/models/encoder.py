@@ -7,14 +7,16 @@ import numpy as np
 import torch
 from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import ArgsKwargs, Model, torch2xp, xp2torch
+from thinc.api import ArgsKwargs, Model, Optimizer, torch2xp, xp2torch
 from thinc.types import Floats2d
 from torch import Tensor
 
 from ..batching import by_size
 from ..errors import check_choice, check_range
 from ..nn import pretrained
+from ..nn.bert import PackedBert
 from ..nn.cpu import has_native_bf16
+from ..nn.dense import forget_layouts
 from ..nn.packing import Packed, pack
 from ..pieces import Piecer, Window
 from ..tags import Ints
@@ -90,13 +92,19 @@ class EncoderShim(LazyShim):
         self.take(encoder, description["tokenizer"])
 
     def autocast(self, is_train: bool) -> torch.autocast:
-        precision = self.settings.precision
-        wanted = precision == "bf16" or (precision == "auto" and is_train)
+        # In bf16, a padded batch would change a text's result with its neighbours.
+        is_safe = is_train or isinstance(self.module, PackedBert)
+        wanted = {"auto": is_safe, "bf16": True, "fp32": False}[self.settings.precision]
         return torch.autocast("cpu", torch.bfloat16, enabled=wanted and has_native_bf16())
+
+    def finish_update(self, optimizer: Optimizer) -> None:
+        super().finish_update(optimizer)
+        forget_layouts(self.module)
 
     def batches(self, docs: list[Doc]) -> Iterator[tuple[Ints, Packed]]:
         """Packed windows, with the rows that their words have among all the docs' words."""
         for batch in by_size(self._windows(docs), lambda w: len(w.ids), self.settings.batch_pieces):
+            batch.sort(key=lambda w: len(w.ids))  # equal lengths share a call of attention
             packed = pack([w.ids for w in batch], [w.firsts for w in batch], self.device)
             yield np.concatenate([w.words for w in batch]), packed
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .attention import attend
+from .dense import Dense
 from .dropout import Dropout
 from .packing import Packed
 
@@ -15,34 +16,30 @@ class Layer(nn.Module):
     def __init__(self, *, width: int, inner_width: int, heads: int, epsilon: float) -> None:
         super().__init__()
         self.heads = heads
-        self.query = nn.Linear(width, width)
-        self.key = nn.Linear(width, width)
-        self.value = nn.Linear(width, width)
-        self.mix = nn.Linear(width, width)
+        self.query = Dense(width, width)
+        self.key = Dense(width, width)
+        self.value = Dense(width, width)
+        self.mix = Dense(width, width)
         self.attention_norm = nn.LayerNorm(width, eps=epsilon)
-        self.expand = nn.Linear(width, inner_width)
-        self.contract = nn.Linear(inner_width, width)
+        self.expand = Dense(width, inner_width)
+        self.contract = Dense(inner_width, width)
         self.output_norm = nn.LayerNorm(width, eps=epsilon)
         self.dropout = Dropout(0.0)
 
     def forward(self, states: Tensor, batch: Packed, *, firsts_only: bool = False) -> Tensor:
         """(pieces, width) to (pieces, width), or to (words, width) with `firsts_only`."""
-        keys = self._split_heads(self.key(states), batch, batch.slots)
-        values = self._split_heads(self.value(states), batch, batch.slots)
-        slots = batch.slots
+        keys, values = self.key(states), self.value(states)
         if firsts_only:
-            states, slots = states[batch.firsts], slots[batch.firsts]
-        queries = self._split_heads(self.query(states), batch, slots)
-        # Attention is a few percent of the work, and its bf16 backward pass is slow on a CPU.
-        with torch.autocast("cpu", enabled=False):
-            attended = F.scaled_dot_product_attention(queries, keys, values, batch.mask)
-        attended = attended.transpose(1, 2).reshape(-1, states.shape[1]).index_select(0, slots)
-        states = self.attention_norm(states + self.dropout(self.mix(attended)))
-        return self.output_norm(states + self.dropout(self.contract(F.gelu(self.expand(states)))))
-
-    def _split_heads(self, flat: Tensor, batch: Packed, slots: Tensor) -> Tensor:
-        """(n, width) to (rows, heads, row width, width / heads), in fp32."""
-        return batch.to_rows(flat.float(), slots).unflatten(2, (self.heads, -1)).transpose(1, 2)
+            states = states[batch.firsts]
+            queries = torch.zeros_like(keys).index_copy(0, batch.firsts, self.query(states))
+        else:
+            queries = self.query(states)
+        q, k, v = (part.unflatten(1, (self.heads, -1)) for part in (queries, keys, values))
+        attended = attend(q, k, v, batch).flatten(1)
+        mixed = self.mix(attended[batch.firsts] if firsts_only else attended)
+        states = self.attention_norm(states + self.dropout(mixed))
+        inner = self.expand(states, gelu=True)
+        return self.output_norm(states + self.dropout(self.contract(inner)))
 
 
 class PackedBert(nn.Module):

@@ -11,6 +11,13 @@ def has_native_bf16() -> bool:
 
 
 @cache
+def has_onednn() -> bool:
+    """Whether torch has oneDNN, and this CPU the instructions that make it fast."""
+    is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return is_x86 and torch.backends.mkldnn.is_available()
+
+
+@cache
 def make_forks_safe() -> None:
     """Give forked children one thread: they would wait for ever on the parent's thread pool."""
     if hasattr(os, "register_at_fork"):

@@ -22,11 +22,11 @@ class Packed:
     slots: Tensor  # (pieces,), each piece's cell in the flattened rows
     mask: Tensor  # (rows, 1, width, width), true where attention is allowed
 
-    def to_rows(self, flat: Tensor, slots: Tensor) -> Tensor:
-        """(n, features) to (rows, width, features), with zeros in the other cells."""
+    def to_rows(self, flat: Tensor) -> Tensor:
+        """(pieces, ...) to (rows, width, ...), with zeros in the other cells."""
         rows, _, width, _ = self.mask.shape
-        cells = flat.new_zeros(rows * width, flat.shape[1])
-        return cells.index_copy_(0, slots, flat).view(rows, width, -1)
+        cells = flat.new_zeros(rows * width, *flat.shape[1:])
+        return cells.index_copy_(0, self.slots, flat).unflatten(0, (rows, width))
 
 
 def pack(

@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import torch
@@ -27,7 +29,7 @@ def test_packed_vectors_are_those_of_transformers_on_each_text_alone(folder):
     from transformers import AutoModel, AutoTokenizer
 
     model, tokenizer = AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
-    vectors = build(folder, batch_pieces=60).initialize().predict(DOCS)
+    vectors = build(folder, batch_pieces=60, precision="fp32").initialize().predict(DOCS)
     for doc, ours in zip(DOCS, vectors, strict=True):
         inputs = tokenizer([t.text for t in doc], is_split_into_words=True, return_tensors="pt")
         owners = [
@@ -52,6 +54,30 @@ def test_a_loaded_encoder_needs_no_original_and_keeps_its_lower_layers_frozen(fo
     assert all(".1." in name for name in moved)
 
 
+def test_training_and_prediction_compute_the_same_vectors(folder):
+    model = build(folder, frozen_layers=1, dropout=0, precision="fp32").initialize()
+    trained, predicted = model.begin_update(DOCS)[0], model.predict(DOCS)
+    assert np.concatenate(trained) == pytest.approx(np.concatenate(predicted), abs=1e-4)
+
+
+def test_a_prediction_uses_the_weights_of_the_last_update(folder):
+    model = build(folder, frozen_layers=1).initialize()
+    vectors, backprop = model.begin_update(DOCS)
+    before = model.predict(DOCS)[0]
+    backprop([np.sin(v) for v in vectors])
+    model.finish_update(Adam(0.01))
+    after = model.predict(DOCS)[0]
+    assert not np.array_equal(after, before)
+    for copy in (build("nowhere").from_bytes(model.to_bytes()), deepcopy(model)):
+        assert np.array_equal(copy.predict(DOCS)[0], after)
+
+
+def test_vectors_do_not_depend_on_the_batch(folder):
+    model = build(folder).initialize()
+    for doc, together in zip(DOCS, model.predict(DOCS), strict=True):
+        assert model.predict([doc])[0] == pytest.approx(together, abs=1e-4)
+
+
 def test_blank_tokens_and_empty_docs_keep_their_rows(encoder):
     docs = [Doc(Vocab(), words=words) for words in ([], ["\n", "Lima"], [])]
     vectors = build(encoder).initialize().predict(docs)
@@ -62,7 +88,7 @@ def test_blank_tokens_and_empty_docs_keep_their_rows(encoder):
 @pytest.mark.parametrize(
     ("precision", "native", "training", "predicting"),
     [
-        ("auto", True, True, False),
+        ("auto", True, True, True),
         ("bf16", True, True, True),
         ("fp32", True, False, False),
         ("bf16", False, False, False),
@@ -72,7 +98,7 @@ def test_bf16_is_chosen_only_where_it_is_native(
     encoder, monkeypatch, precision, native, training, predicting
 ):
     monkeypatch.setattr("spacy_denkd.models.encoder.has_native_bf16", lambda: native)
-    shim = build(encoder, precision=precision).shims[0]
+    shim = build(encoder, precision=precision).initialize().shims[0]
     for is_train, expected in ((True, training), (False, predicting)):
         with shim.autocast(is_train):
             assert torch.is_autocast_enabled("cpu") == expected
