@@ -28,6 +28,24 @@ def create_reversal_schedule_v1(
     return before_update
 
 
+@registry.callbacks("spacy-denkd.constant_rates.v1")
+def create_constant_rates_v1() -> Callable[[Language], Language]:
+    """For [training.before_to_disk]: store each learning rate's peak in place of its schedule.
+
+    `nlp.resume_training()` builds the stored optimiser without resolving the config's
+    variables, and a schedule would run out after the steps of the run that is over.
+    """
+    return with_constant_rates
+
+
+def with_constant_rates(nlp: Language) -> Language:
+    optimizer = nlp.config.interpolate()["training"]["optimizer"]
+    for name, value in optimizer.items():
+        if isinstance(value, dict) and value.get("@schedules") == "spacy-denkd.warmup_linear.v1":
+            nlp.config["training"]["optimizer"][name] = value["rate"]
+    return nlp
+
+
 @registry.loggers("spacy-denkd.ProgressLogger.v1")
 def create_progress_logger_v1() -> Callable:
     """spaCy's table, with a bar that shows the time left in a log file too.

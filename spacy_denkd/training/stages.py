@@ -22,6 +22,7 @@ from ..files import replacing
 from ..formats.docbin import read_docbin
 from ..pipeline.base import find_component
 from ..pipeline.teacher import Teacher
+from .callbacks import with_constant_rates
 from .fingerprints import fingerprint
 from .labelling import label
 
@@ -63,7 +64,7 @@ class TrainingStage:
         for name in nlp.config["paths"].keys() - {"encoder"}:
             nlp.config["paths"][name] = None
         with replacing(self.output) as temporary:
-            nlp.to_disk(temporary)
+            with_constant_rates(nlp).to_disk(temporary)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@ from importlib.resources import files
 
 import pytest
 import spacy
-from helpers import ROOT, ents, sentences
+from helpers import ROOT, ents, examples, sentences
 from spacy.cli.debug_config import debug_config
 from spacy.cli.init_config import fill_config
 from spacy.cli.train import train
@@ -34,6 +34,17 @@ def test_fill_config_completes_a_bare_factory(tmp_path):
     _, filled = fill_config(tmp_path / "filled.cfg", base, silent=True)
     tok2vec = filled["components"]["ner"]["model"]["tok2vec"]
     assert tok2vec["name"] == "google-bert/bert-base-multilingual-cased"
+
+
+@pytest.mark.parametrize("model", ["teacher", "adapted", "student"])
+def test_a_trained_pipeline_resumes_training_at_a_rate_that_lasts(run, model):
+    nlp = spacy.load(getattr(run, model))
+    optimizer = nlp.resume_training()
+    rate = optimizer.learn_rate
+    for _ in range(200):
+        optimizer.step_schedules()
+    assert optimizer.learn_rate == rate > 0
+    assert sum(nlp.update(examples(nlp.vocab, 4), sgd=optimizer).values()) > 0
 
 
 def run_config(name, output, steps, **overrides):
