@@ -17,6 +17,8 @@ vars:
   samples: 5
   # The folder with teacher.cfg, adapt.cfg and student.cfg. configs/paper has the paper's.
   configs: "configs"
+  # The student's config in that folder: student, student-small or student-cnn.
+  student: "student"
   # Scores are also given without the sentences that hold this word. Training never sees it.
   report_without: "REDIRECCIÓN"
   # For `prose`: a folder of Universal NER, the pipeline to compare with, and its max_target.
@@ -126,9 +128,9 @@ commands:
   - name: train-student
     help: "Train the student on the soft labels"
     script:
-      - "python -m spacy train ${vars.configs}/student.cfg --output training/${vars.lang}/student --paths.teacher training/${vars.lang}/teacher/model-last --paths.labels training/${vars.lang}/labels.zip --paths.dev corpus/source/dev.spacy --paths.encoder '${vars.encoder}' --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy train ${vars.configs}/${vars.student}.cfg --output training/${vars.lang}/student --paths.teacher training/${vars.lang}/teacher/model-last --paths.labels training/${vars.lang}/labels.zip --paths.dev corpus/source/dev.spacy --paths.encoder '${vars.encoder}' --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}"
     deps:
-      - "${vars.configs}/student.cfg"
+      - "${vars.configs}/${vars.student}.cfg"
       - "training/${vars.lang}/teacher/model-last"
       - "training/${vars.lang}/labels.zip"
       - "corpus/source/dev.spacy"
@@ -207,10 +209,10 @@ commands:
     help: "Run `denkd train` for each of them, from one teacher trained on English web text"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd train --lang pt --target corpus/prose/pt.txt --output training/prose/pt --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_denkd train --lang da --target corpus/prose/da.txt --output training/prose/da --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_denkd train --lang de --target corpus/prose/de.txt --output training/prose/de --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_denkd train --lang zh --target corpus/prose/zh.txt --output training/prose/zh --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd train --lang pt --target corpus/prose/pt.txt --output training/prose/pt --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd train --lang da --target corpus/prose/da.txt --output training/prose/da --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd train --lang de --target corpus/prose/de.txt --output training/prose/de --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd train --lang zh --target corpus/prose/zh.txt --output training/prose/zh --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
     deps:
       - "corpus/prose/pt.txt"
       - "corpus/prose/da.txt"

@@ -30,7 +30,7 @@ def main(teacher: Path, student: Path, text: Path, output: Path, lines: int = 20
     runs = []
     with TemporaryDirectory() as folder:
         input, result = Path(folder, "input.txt"), Path(folder, "output.spacy")
-        commands = {
+        commands: dict[str, tuple[int, list[object]]] = {
             "convert": (100 * lines, [input, result]),
             "label": (lines, [teacher, input, result, "--samples", 2]),
             "annotate": (lines, [student, input, "--output", result.with_suffix(".jsonl")]),

@@ -2,14 +2,12 @@ import re
 import time
 from collections import deque
 from pathlib import Path
-from typing import cast
 
-from spacy_denkd.cli.running import load_pipeline, run_script
+import spacy
+
+from spacy_denkd.cli.running import run_script
 from spacy_denkd.evaluation.comparison import machine
 from spacy_denkd.files import write_json
-from spacy_denkd.models.encoder import EncoderShim
-from spacy_denkd.pipeline.base import find_component
-from spacy_denkd.pipeline.student import Student
 
 SIZES = (100_000, 1_000_000)
 STREAM_ROUNDS = 4
@@ -26,10 +24,7 @@ def main(model: str, text: Path, output: Path, layers: int = 0) -> None:
     With --layers, only so many of the encoder's layers run. That makes the measurement
     short, and anything that grows too fast outside the encoder stands out more.
     """
-    nlp = load_pipeline(model)
-    if layers:
-        [shim] = find_component(nlp, Student).model.get_ref("tok2vec").shims
-        del cast(EncoderShim, shim).module.layers[layers:]
+    nlp = spacy.load(model, config={"components.ner.model.tok2vec.depth": layers or None})
     lines = text.read_text(encoding="utf-8").splitlines()
     stream = []
     for _ in range(STREAM_ROUNDS):

@@ -92,6 +92,10 @@ class Piecer:
                     firsts=position[low:high] - start + len(self._opening),
                 )
 
+    def ids_of(self, word: str) -> set[int]:
+        """The pieces that a word can have, with a space before it or without."""
+        return {*self._cut(word, True)[0], *self._cut(word, False)[0]}
+
     def _cut_word(self, word: str, spaced: bool) -> tuple[list[int], int]:
         """A word's pieces, and which of them is the first that has text."""
         text = normalise(word)

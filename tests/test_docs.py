@@ -51,6 +51,14 @@ def test_the_calibration_example_runs(run, denkd, tmp_path, monkeypatch):
     assert spacy.load("calibrated").pipe_names == ["ner"]
 
 
+def test_the_export_example_runs(run, denkd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "spanish.txt").write_text("\n".join(" ".join(w) for w, _ in sentences(30)))
+    [command] = blocks("docs/speed.md", "sh", run.student.as_posix())
+    assert denkd(*shlex.split(command)[1:]) == 0
+    assert ents(spacy.load("int8")("Luis left Oslo")) == [("Luis", "PER"), ("Oslo", "LOC")]
+
+
 def test_two_files_become_an_installed_package(denkd, encoder, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_columns(tmp_path / "english.conll", sentences(200))

@@ -6,6 +6,7 @@ from .annotate import annotate
 from .calibrate import calibrate
 from .convert import convert
 from .evaluate import evaluate
+from .export import export
 from .label import label
 from .running import run
 from .train import train
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(train)
-for command in (evaluate, annotate, calibrate, convert, label):
+for command in (evaluate, annotate, calibrate, export, convert, label):
     app.command()(command)
 
 

@@ -13,7 +13,7 @@ from ..files import replacing
 from ..formats import read_gold
 from ..pipeline.base import find_component
 from ..pipeline.student import Student
-from .running import Encoding, GpuId, Model, check_apart, load_pipeline
+from .running import Encoding, GpuId, Model, check_apart, check_pipeline_output, load_pipeline
 
 _PRECISIONS = [0.8, 0.9, 0.95]
 
@@ -35,7 +35,7 @@ def calibrate(
         check_range("--precision", wanted, 0, 1)
     check_range("--limit", limit, 0)
     check_apart(gold, output)
-    _check_output(output, force)
+    check_pipeline_output(output, force)
     nlp = load_pipeline(model, gpu_id)
     student = find_component(nlp, Student)
     docs = list(islice(read_gold(gold, nlp, encoding, split="validation"), limit or None))
@@ -57,15 +57,6 @@ def calibrate(
     rows = [_row(after, wanted) for wanted in precision or _PRECISIONS]
     print(table(rows, header=("Wanted", "min_confidence", "Precision", "Kept"), divider=True))
     print(f"Saved to {output}")
-
-
-def _check_output(output: Path, force: bool) -> None:
-    if not output.exists() or (output.is_dir() and not any(output.iterdir())):
-        return
-    if not (output / "config.cfg").is_file() or not (output / "meta.json").is_file():
-        raise DenkdError(f"{output} exists and is not a pipeline. Name a new folder.")
-    if not force:
-        raise DenkdError(f"{output} holds a pipeline. Name a new folder, or add --force.")
 
 
 def _row(outcomes: Outcomes, wanted: float) -> tuple[str, str, str, str]:

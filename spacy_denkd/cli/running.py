@@ -55,6 +55,15 @@ def check_output_file(output: Path, *inputs: str) -> None:
             raise DenkdError(f"{output} is a part of the input {input}. Name another output.")
 
 
+def check_pipeline_output(output: Path, force: bool) -> None:
+    if not output.exists() or (output.is_dir() and not any(output.iterdir())):
+        return
+    if not (output / "config.cfg").is_file() or not (output / "meta.json").is_file():
+        raise DenkdError(f"{output} exists and is not a pipeline. Name a new folder.")
+    if not force:
+        raise DenkdError(f"{output} holds a pipeline. Name a new folder, or add --force.")
+
+
 def load_pipeline(name: object, gpu_id: int = -1) -> Language:
     use_device(gpu_id)
     try:

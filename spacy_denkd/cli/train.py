@@ -24,6 +24,9 @@ def train(
     configs: Annotated[
         Path | None, typer.Option(help="A folder with teacher.cfg, adapt.cfg and student.cfg.")
     ] = None,
+    student: Annotated[
+        str, typer.Option(help="Its config: student, student-small or student-cnn.")
+    ] = "student",
     max_target: Annotated[
         int, typer.Option(help="Use a sample of so many target sentences. 0 is all.")
     ] = run.DEFAULT_MAX_TARGET,
@@ -49,6 +52,7 @@ def train(
         dev=dev,
         encoder=encoder,
         configs=configs,
+        student=student,
         overrides=parse_config_overrides(context.args, env_var=None),
         max_target=max_target,
         samples=samples,

@@ -43,5 +43,6 @@ def machine() -> dict[str, Any]:
         "cpu": torch.cpu.get_capabilities().get("cpu_name"),
         "instructions": torch.backends.cpu.get_cpu_capability(),
         "native_bf16": has_native_bf16(),
+        "vnni": any(torch.cpu.get_capabilities().get(x) for x in ("avx512_vnni", "avx_vnni")),
         "threads": torch.get_num_threads(),
     }

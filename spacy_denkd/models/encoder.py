@@ -1,6 +1,6 @@
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
@@ -12,15 +12,16 @@ from thinc.types import Floats2d
 from torch import Tensor
 
 from ..batching import by_size
-from ..errors import check_choice, check_range
+from ..errors import DenkdError, check_choice, check_range
 from ..nn import pretrained
 from ..nn.bert import PackedBert
 from ..nn.cpu import has_native_bf16
 from ..nn.dense import forget_layouts
 from ..nn.packing import Packed, pack
-from ..pieces import Piecer, Window
+from ..pieces import Piecer
 from ..tags import Ints
 from .shim import LazyShim
+from .windows import pieces_in, windows_of
 
 DEFAULT_ENCODER = "google-bert/bert-base-multilingual-cased"
 
@@ -34,6 +35,7 @@ def build_encoder_v1(
     overlap: int = 32,
     batch_pieces: int = 1536,
     precision: str = "auto",
+    depth: int | None = None,
 ) -> Model[list[Doc], list[Floats2d]]:
     """A Hugging Face encoder that gives each word the vector of its first piece.
 
@@ -46,7 +48,11 @@ def build_encoder_v1(
     check_range("overlap", overlap, 0, window // 2)
     check_range("batch_pieces", batch_pieces, 1)
     check_choice("precision", precision, ("auto", "bf16", "fp32"))
-    settings = Settings(name, frozen_layers, dropout, window, overlap, batch_pieces, precision)
+    if depth is not None:
+        check_range("depth", depth, 1)
+    settings = Settings(
+        name, frozen_layers, dropout, window, overlap, batch_pieces, precision, depth
+    )
     return Model(
         "denkd_encoder",
         _forward,
@@ -66,6 +72,7 @@ class Settings:
     overlap: int
     batch_pieces: int
     precision: str
+    depth: int | None
 
 
 class EncoderShim(LazyShim):
@@ -77,6 +84,12 @@ class EncoderShim(LazyShim):
 
     def take(self, encoder: pretrained.Encoder, tokenizer_json: str) -> None:
         check_range("window", self.settings.window, 8, encoder.max_pieces)
+        if self.settings.depth is not None:
+            if not isinstance(encoder, PackedBert):
+                raise DenkdError(
+                    "depth works with BERT, RoBERTa, XLM-R and CamemBERT. Set it to null."
+                )
+            encoder.keep_lowest(self.settings.depth)
         encoder.configure(frozen_layers=self.settings.frozen_layers, dropout=self.settings.dropout)
         self.piecer = Piecer(tokenizer_json)
         self.hold(encoder)
@@ -92,33 +105,29 @@ class EncoderShim(LazyShim):
         self.take(encoder, description["tokenizer"])
 
     def autocast(self, is_train: bool) -> torch.autocast:
-        # In bf16, a padded batch would change a text's result with its neighbours.
-        is_safe = is_train or isinstance(self.module, PackedBert)
+        # Only packed batches on a CPU give a text the same bf16 result beside any others.
+        is_safe = is_train or (isinstance(self.module, PackedBert) and self.device.type == "cpu")
         wanted = {"auto": is_safe, "bf16": True, "fp32": False}[self.settings.precision]
+        if self.device.type == "cuda":
+            # bf16 has the range of fp32, so unlike fp16 it needs no scaling of the loss.
+            is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+            return torch.autocast("cuda", torch.bfloat16, enabled=wanted and is_native)
+        wanted = wanted and self.device.type == "cpu"
         return torch.autocast("cpu", torch.bfloat16, enabled=wanted and has_native_bf16())
 
     def finish_update(self, optimizer: Optimizer) -> None:
         super().finish_update(optimizer)
         forget_layouts(self.module)
 
-    def batches(self, docs: list[Doc]) -> Iterator[tuple[Ints, Packed]]:
+    def batches(self, docs: list[Doc], *, sort: bool = False) -> Iterator[tuple[Ints, Packed]]:
         """Packed windows, with the rows that their words have among all the docs' words."""
-        for batch in by_size(self._windows(docs), lambda w: len(w.ids), self.settings.batch_pieces):
-            batch.sort(key=lambda w: len(w.ids))  # equal lengths share a call of attention
+        windows = list(windows_of(docs, self.piecer, self.settings.window, self.settings.overlap))
+        if sort:
+            windows.sort(key=pieces_in)
+        for batch in by_size(windows, pieces_in, self.settings.batch_pieces):
+            batch.sort(key=pieces_in)  # equal lengths share a call of attention
             packed = pack([w.ids for w in batch], [w.firsts for w in batch], self.device)
             yield np.concatenate([w.words for w in batch]), packed
-
-    def _windows(self, docs: list[Doc]) -> Iterator[Window]:
-        offset = 0
-        for doc in docs:
-            for window in self.piecer.windows(
-                [token.text for token in doc],
-                [bool(token.whitespace_) for token in doc],
-                size=self.settings.window,
-                overlap=self.settings.overlap,
-            ):
-                yield replace(window, words=window.words + offset)
-            offset += len(doc)
 
 
 def _init(model: Model, X: Any = None, Y: Any = None) -> None:
@@ -133,9 +142,10 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     lengths = [len(doc) for doc in docs]
     vectors: Any = model.ops.alloc2f(sum(lengths), shim.module.width)
     pending = []
-    for rows, batch in shim.batches(docs):
-        with shim.autocast(is_train):
-            output, backprop_batch = shim(ArgsKwargs((batch,), {}), is_train)
+    for rows, batch in shim.batches(docs, sort=not is_train):
+        # The module enters the precision itself: around it, Thinc turns autocast off on a GPU.
+        inputs = ArgsKwargs((batch, shim.autocast(is_train)), {})
+        output, backprop_batch = shim(inputs, is_train)
         vectors[rows] = torch2xp(output.float(), ops=model.ops)
         if output.requires_grad:
             pending.append((rows, output, backprop_batch))

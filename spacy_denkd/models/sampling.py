@@ -10,12 +10,18 @@ from thinc.api import Model, xp2torch
 from thinc.types import Floats2d
 from torch import Tensor
 
+from ..errors import DenkdError
 from ..tags import Ints
 from .taggers import Tagger, check_own_tok2vec, heads_of
 
 
 def check_can_sample(model: Tagger) -> None:
     check_own_tok2vec(model, "A dropout pass", "mc_samples = 0")
+    if model.get_ref("tok2vec").attrs.get("dropout_passes", _plain_passes) is None:
+        raise DenkdError(
+            "An int8 encoder has no dropout, so it cannot give token._.mc_variance. "
+            "Set mc_samples = 0, or use the original pipeline."
+        )
 
 
 def sample(model: Tagger, docs: list[Doc], *, passes: int, seed: int) -> Tensor:

@@ -68,9 +68,15 @@ class PackedBert(nn.Module):
             layer.requires_grad_(i >= frozen_layers)
             layer.dropout = Dropout(dropout if i >= frozen_layers else 0.0)
 
-    def forward(self, batch: Packed) -> Tensor:
+    def keep_lowest(self, depth: int) -> None:
+        """Drop the upper layers, which a task misses least (Sajjad et al. 2023)."""
+        self.layers = nn.ModuleList(list(self.layers)[:depth])
+        self.settings["depth"] = len(self.layers)
+
+    def forward(self, batch: Packed, precision: torch.autocast) -> Tensor:
         """A vector for each word, (words, width)."""
-        return next(self.passes(batch, 1))
+        with precision:
+            return next(self.passes(batch, 1))
 
     def passes(self, batch: Packed, count: int) -> Iterator[Tensor]:
         """Repeat `forward`, running the frozen layers once: they have no dropout."""

@@ -29,7 +29,7 @@ class Dense(nn.Linear):
             weight = self.weight.detach().to(dtype)
             weight = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
             ready = self._ready = (key, weight, self.bias.detach().to(dtype))
-        activation = ("gelu", [], "none") if gelu else ("none", [], "")
+        activation: tuple[str, list, str] = ("gelu", [], "none") if gelu else ("none", [], "")
         return torch.ops.mkldnn._linear_pointwise(input.to(dtype), *ready[1:], *activation)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -31,14 +31,16 @@ class PaddedEncoder(nn.Module):
                 if isinstance(module, nn.Dropout):
                     module.p = dropout if trains else 0.0
 
-    def forward(self, batch: Packed) -> Tensor:
+    def forward(self, batch: Packed, precision: torch.autocast) -> Tensor:
         """A vector for each word, (words, width)."""
+        with precision:
+            return next(self.passes(batch, 1))
+
+    def passes(self, batch: Packed, count: int) -> Iterator[Tensor]:
         padding = self.model.config.pad_token_id or 0
         ids = pad_sequence(list(batch.ids.split(batch.lengths)), True, padding)
         mask = torch.arange(ids.shape[1]) < torch.tensor(batch.lengths)[:, None]
         mask = mask.to(ids.device)
-        states = self.model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
-        return states[mask][batch.firsts]
-
-    def passes(self, batch: Packed, count: int) -> Iterator[Tensor]:
-        return (self(batch) for _ in range(count))
+        for _ in range(count):
+            states = self.model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+            yield states[mask][batch.firsts]

@@ -2,16 +2,16 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import load_model_from_config
-from thinc.api import Adam, Config
+from thinc.api import Config
 
 from ..formats.docbin import without_annotation
 from ..models.sampling import sample
-from ..pipeline.base import find_component
-from ..pipeline.teacher import Teacher
+from ..pipeline.base import TaggerPipe, find_component
 from .data import Corpora
 
 _PROBE_DOCS = 16
@@ -22,19 +22,11 @@ def estimate_seconds(
     configs: Mapping[str, Config], corpora: Corpora, samples: int
 ) -> dict[str, float]:
     """For each stage. This loads the encoder, and so checks it too."""
-    nlp = load_model_from_config(configs["teacher"], auto_fill=True)
     start = time.perf_counter()
-    examples = [Example(without_annotation(doc), doc) for doc in corpora.train if doc.ents]
-    nlp.initialize(lambda: examples, sgd=Adam())
+    teacher = _untrained(configs["teacher"], corpora)
     loading = min(10.0, time.perf_counter() - start)  # it may have included a download
-    teacher = find_component(nlp, Teacher)
-
-    def learn(docs: list[Doc]) -> None:
-        logits, backprop = teacher.model.begin_update(docs)
-        backprop(logits)
-
-    learn(corpora.train[:1])  # the first call sets up torch's threads
-    source, target = _each(learn, corpora.train), _each(learn, corpora.target)
+    source, target = (_each(partial(_learn, teacher), x) for x in (corpora.train, corpora.target))
+    distil = _each(partial(_learn, _untrained(configs["student"], corpora)), corpora.target)
     predict = _each(teacher.tag_scores, corpora.target)
     one_pass = _each(lambda docs: sample(teacher.model, docs, passes=1, seed=0), corpora.target)
 
@@ -52,8 +44,21 @@ def estimate_seconds(
         + seen("adapt", "source_size", corpora.train) * source
         + seen("adapt", "target_size", corpora.target) * (target + predict),
         "label": loading + len(corpora.target) * samples * one_pass,
-        "student": fixed + 2 * scoring + seen("student", "size", corpora.target) * target,
+        "student": fixed + 2 * scoring + seen("student", "size", corpora.target) * distil,
     }
+
+
+def _untrained(config: Config, corpora: Corpora) -> TaggerPipe:
+    pipe = find_component(load_model_from_config(config, auto_fill=True), TaggerPipe)
+    examples = [Example(without_annotation(doc), doc) for doc in corpora.train if doc.ents]
+    pipe.initialize(lambda: examples)
+    _learn(pipe, corpora.train[:1])  # the first call sets up torch's threads
+    return pipe
+
+
+def _learn(pipe: TaggerPipe, docs: list[Doc]) -> None:
+    logits, backprop = pipe.model.begin_update(docs)
+    backprop(logits)
 
 
 def _each(function: Callable[[list[Doc]], object], docs: Sequence[Doc]) -> float:

@@ -16,7 +16,7 @@ from spacy.util import (
 )
 from thinc.api import Config
 
-from ..errors import DenkdError, check_range
+from ..errors import DenkdError, check_choice, check_range
 
 STAGES = ("teacher", "adapt", "student")
 DEFAULT_CONFIGS = Path(str(files("spacy_denkd.configs")))
@@ -26,9 +26,25 @@ _USUAL_SENTENCES = 4000
 _MIN_STEPS = 10
 
 
-def overrides_by_stage(folder: Path, overrides: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def find_configs(folder: Path, student: str) -> dict[str, Path]:
+    """Each stage's file. A folder may hold several students."""
+    paths = {stage: folder / f"{student if stage == 'student' else stage}.cfg" for stage in STAGES}
+    students = tuple(sorted(path.stem for path in folder.glob("student*.cfg")))
+    if students:
+        check_choice("student", student, students)
+    for path in paths.values():
+        if not path.is_file():
+            raise DenkdError(
+                f"{path} is missing. The folder needs a .cfg for: {', '.join(STAGES)}."
+            )
+    return paths
+
+
+def overrides_by_stage(
+    paths: Mapping[str, Path], overrides: Mapping[str, Any]
+) -> dict[str, dict[str, Any]]:
     """Each stage's overrides. `adapt.x.y` is for one stage, and `x.y` for all that have it."""
-    configs = {stage: _load(folder, stage, {}) for stage in STAGES}
+    configs = {stage: _load(path, {}) for stage, path in paths.items()}
     by_stage: dict[str, dict[str, Any]] = {stage: {} for stage in STAGES}
     for name in sorted(overrides, key=lambda name: name.partition(".")[0] in STAGES):
         first, _, rest = name.partition(".")
@@ -37,20 +53,19 @@ def overrides_by_stage(folder: Path, overrides: Mapping[str, Any]) -> dict[str, 
             raise DenkdError(f"{name} cannot be overridden: the run sets its own paths.")
         if not (stages := [stage for stage in stages if _has(configs[stage], key)]):
             raise DenkdError(
-                f'No config in {folder} has the setting "{name}". Overrides look like '
-                "--training.max_steps 100, or --student.training.max_steps 100 for one stage."
+                f'No config in {paths["teacher"].parent} has the setting "{name}". '
+                "Overrides look like --training.max_steps 100, or "
+                "--student.training.max_steps 100 for one stage."
             )
         for stage in stages:
             by_stage[stage][key] = overrides[name]
     return by_stage
 
 
-def stage_config(folder: Path, stage: str, overrides: Mapping[str, Any], sentences: int) -> Config:
+def stage_config(path: Path, stage: str, overrides: Mapping[str, Any], sentences: int) -> Config:
     """The config of a stage that learns from so many sentences, checked as far as it can be."""
-    steps = _load(folder, stage, {})["training"]["max_steps"]
-    config = _load(
-        folder, stage, {"training.max_steps": _steps(stage, steps, sentences), **overrides}
-    )
+    steps = _load(path, {})["training"]["max_steps"]
+    config = _load(path, {"training.max_steps": _steps(stage, steps, sentences), **overrides})
     with _naming(f"The {stage} config"):
         filled = load_model_from_config(config, auto_fill=True).config.interpolate()
         training = registry.resolve(filled["training"], schema=ConfigSchemaTraining)
@@ -66,10 +81,7 @@ def _steps(stage: str, usual: int, sentences: int) -> int:
     return max(min(usual, _MIN_STEPS), round(usual * scale))
 
 
-def _load(folder: Path, stage: str, overrides: dict[str, Any]) -> Config:
-    path = folder / f"{stage}.cfg"
-    if not path.is_file():
-        raise DenkdError(f"{path} is missing. The folder needs a .cfg for: {', '.join(STAGES)}.")
+def _load(path: Path, overrides: dict[str, Any]) -> Config:
     with _naming(str(path)):
         return load_config(path, overrides=overrides)
 

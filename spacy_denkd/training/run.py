@@ -31,7 +31,7 @@ from .estimate import estimate_seconds
 from .fingerprints import docs_fingerprint, encoder_fingerprint, fingerprint
 from .folder import check_folder, claimed, clear_leftovers, read_state, update_state
 from .labelling import DEFAULT_SAMPLES
-from .recipe import DEFAULT_CONFIGS, overrides_by_stage, stage_config
+from .recipe import DEFAULT_CONFIGS, find_configs, overrides_by_stage, stage_config
 from .stages import LabellingStage, Stage, TrainingStage, config_key
 from .summary import corpora_table, print_corpora, print_plan
 
@@ -57,6 +57,7 @@ def train(
     dev: Name | None = None,
     encoder: Name = DEFAULT_ENCODER,
     configs: Name | None = None,
+    student: str = "student",
     overrides: Mapping[str, Any] | None = None,
     max_target: int = DEFAULT_MAX_TARGET,
     samples: int = DEFAULT_SAMPLES,
@@ -75,7 +76,7 @@ def train(
     check_range("max_target", max_target, 0)
     check_range("samples", samples, 1, 1000)
     check_range("seed", seed, 0, 2**32 - 1)
-    folder, recipe = Path(output), Path(configs or DEFAULT_CONFIGS)
+    folder, recipe = Path(output), find_configs(Path(configs or DEFAULT_CONFIGS), student)
     check_folder(folder)
     changes = overrides_by_stage(recipe, overrides or {})
     use_device(gpu_id)
@@ -99,7 +100,7 @@ def train(
         places = {"encoder": encoder, "dev": files["dev"], **paths}
         settings = {f"paths.{k}": str(v) for k, v in places.items()}
         return stage_config(
-            recipe, stage, {**settings, "system.seed": seed, **changes[stage]}, len(docs)
+            recipe[stage], stage, {**settings, "system.seed": seed, **changes[stage]}, len(docs)
         )
 
     training = partial(TrainingStage, gpu_id=gpu_id)
@@ -121,7 +122,7 @@ def train(
     third = config("student", corpora.target, teacher=adapted.output, labels=labels.output)
     key = config_key(third, labels.output.name, keys["dev"], lang)
     finish = partial(_calibrate, dev=corpora.dev[:_SCORED_SENTENCES])
-    student = training(
+    distilled = training(
         "Train the student", folder / "model", key, third, _meta(lang), finish=finish
     )
 
@@ -129,7 +130,7 @@ def train(
         "teacher": teacher,
         "adapt": adapted,
         "label": labels,
-        "student": student,
+        "student": distilled,
     }
     due = {name: stage for name, stage in stages.items() if not stage.is_finished}
     by_stage = {"teacher": first, "adapt": second, "student": third}
@@ -143,12 +144,12 @@ def train(
             _run(stage)
         for stale in {*work.glob("labels-*.zip")} - {labels.output}:
             stale.unlink()
-        scores = _report(folder, student.key, corpora, lang)
+        scores = _report(folder, distilled.key, corpora, lang)
         update_state(
             folder, source_teacher=os.path.relpath(teacher.output.resolve(), folder.resolve())
         )
     result = TrainResult(
-        student.output, adapted.output, teacher.output, folder / "report.html", scores
+        distilled.output, adapted.output, teacher.output, folder / "report.html", scores
     )
     msg.good(f"The pipeline is in {result.model}, and its report in {result.report}")
     return result

@@ -212,3 +212,18 @@ def test_a_fault_stops_it_before_it_writes(denkd, train, encoder, tmp_path, opti
         patch.chdir(tmp_path)
         assert message in denkd("train", *arguments, "--encoder", encoder, *options.split())
     assert not (tmp_path / "out").exists()
+
+
+def test_smaller_students_learn_from_the_same_labels(train, tmp_path):
+    overrides = dict(zip((name[2:] for name in QUICK[::2]), QUICK[1::2], strict=True))
+    overrides["student.training.max_steps"] = 60
+    train(student="student-cnn", overrides=overrides)
+    before = stamps(tmp_path / "out")
+    assert ents(spacy.load(tmp_path / "out/model")("we met Luis")) == [("Luis", "PER")]
+    overrides["student.components.ner.model.tok2vec.depth"] = 1
+    nlp = spacy.load(train(student="student-small", overrides=overrides).model)
+    assert stamps(tmp_path / "out")[:3] == before[:3]
+    assert len(nlp.get_pipe("ner").model.get_ref("tok2vec").shims[0].module.layers) == 1
+    assert ents(nlp("we met Luis")) == [("Luis", "PER")]
+    with pytest.raises(DenkdError, match="one of: student, student-cnn, student-small"):
+        train(student="tiny")

@@ -1,0 +1,136 @@
+"""An encoder as an ONNX graph with int8 matrix products.
+
+ONNX Runtime's own quantiser takes one scale for all the activations of a batch, so a text's
+result moves with its neighbours. Here each piece has its own scale.
+"""
+
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor, nn
+
+from ..nn.bert import Layer, PackedBert
+from ..tags import Floats, Ints
+
+_MICROSOFT = "com.microsoft"  # the domain of ONNX Runtime's fused operators
+# Without VNNI, two products of a weight and an activation of up to 255 are summed in 16 bits.
+MAX_WEIGHT = 63
+_MAX_ACTIVATION = 127
+
+
+def build_graph(encoder: PackedBert, kept: Ints) -> bytes:
+    """Only the pieces in `kept` get an embedding.
+
+    Inputs: ids (windows, length), lengths (windows,), and firsts (words,), which are indices
+    into the flattened ids. The output is a vector for each word.
+    """
+    graph = _Graph()
+    states = graph.embed(encoder, kept)
+    for layer in encoder.layers:
+        assert isinstance(layer, Layer)
+        states = graph.layer(layer, states, firsts_only=layer is encoder.layers[-1])
+    inputs = [
+        helper.make_tensor_value_info("ids", TensorProto.INT64, ["windows", "length"]),
+        helper.make_tensor_value_info("lengths", TensorProto.INT32, ["windows"]),
+        helper.make_tensor_value_info("firsts", TensorProto.INT64, ["words"]),
+    ]
+    output = helper.make_tensor_value_info(states, TensorProto.FLOAT, ["words", encoder.width])
+    return helper.make_model(
+        helper.make_graph(graph.nodes, "encoder", inputs, [output], graph.constants),
+        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_MICROSOFT, 1)],
+        ir_version=8,
+    ).SerializeToString()
+
+
+def quantise_rows(matrix: Floats, largest: int) -> tuple[NDArray[np.int8], Floats]:
+    """Integers from -largest to largest, and for each row the scale that restores it."""
+    scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / largest
+    return np.rint(matrix / scales[:, None]).astype(np.int8), scales.astype(np.float32)
+
+
+class _Graph:
+    """Nodes in the making. A value is its name, and states are (pieces, width)."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self._names = (f"v{i}" for i in count())
+
+    def op(
+        self, kind: str, *inputs: str | Tensor | np.ndarray | np.generic, **settings: Any
+    ) -> str:
+        names = [x if isinstance(x, str) else self._constant(x) for x in inputs]
+        self.nodes.append(helper.make_node(kind, names, [output := next(self._names)], **settings))
+        return output
+
+    def embed(self, encoder: PackedBert, kept: Ints) -> str:
+        table, scales = quantise_rows(_array(encoder.pieces.weight)[kept], _MAX_ACTIVATION)
+        row_of_piece = np.zeros(encoder.pieces.num_embeddings, dtype=np.int32)
+        row_of_piece[kept] = np.arange(len(kept))
+        rows = self.op("Gather", row_of_piece, "ids")
+        pieces = self.op("Cast", self.op("Gather", table, rows), to=TensorProto.FLOAT)
+        pieces = self.op("Mul", pieces, self.op("Gather", scales[:, None], rows))
+        length = self.op("Shape", "ids", start=1)
+        positions = self.op("Slice", encoder.positions.weight, np.array([0]), length)
+        norm = encoder.norm
+        states = self.op("Flatten", self.op("Add", pieces, positions), axis=2)
+        self._in_windows = self.op("Concat", self.op("Shape", "ids"), np.array([-1]), axis=0)
+        return self.op("LayerNormalization", states, norm.weight, norm.bias, epsilon=norm.eps)
+
+    def layer(self, layer: Layer, states: str, *, firsts_only: bool) -> str:
+        parts = (layer.query, layer.key, layer.value)
+        q, k, v = (self.op("Reshape", x, self._in_windows) for x in self._products(states, *parts))
+        bias = np.concatenate([_array(part.bias) for part in parts])
+        attended = self.op(
+            "MultiHeadAttention",
+            *(q, k, v, bias, "lengths"),
+            num_heads=layer.heads,
+            domain=_MICROSOFT,
+        )
+        attended = self.op("Flatten", attended, axis=2)
+        if firsts_only:
+            states, attended = (self.op("Gather", x, "firsts") for x in (states, attended))
+        states = self._add_and_norm(states, attended, layer.mix, layer.attention_norm)
+        [inner] = self._products(states, layer.expand)
+        inner = self.op("BiasGelu", inner, layer.expand.bias, domain=_MICROSOFT)
+        return self._add_and_norm(states, inner, layer.contract, layer.output_norm)
+
+    def _add_and_norm(self, states: str, input: str, dense: nn.Linear, norm: nn.LayerNorm) -> str:
+        [product] = self._products(input, dense)
+        return self.op(
+            "SkipLayerNormalization",
+            *(product, states, norm.weight, norm.bias, dense.bias),
+            epsilon=norm.eps,
+            domain=_MICROSOFT,
+        )
+
+    def _products(self, input: str, *layers: nn.Linear) -> list[str]:
+        """The input times each layer's weight. The operators that follow add the biases."""
+        largest = self.op("ReduceMax", self.op("Abs", input), axes=[1], keepdims=0)
+        scales = self.op("Div", self.op("Max", largest, np.float32(1e-12)), np.float32(127))
+        zero = np.array([_MAX_ACTIVATION + 1], dtype=np.uint8)
+        zeros = self.op("Expand", zero, self.op("Shape", scales))
+        integers = self.op("QuantizeLinear", input, scales, zeros, axis=0)
+        scales = self.op("Unsqueeze", scales, np.array([1]))
+        products = []
+        for layer in layers:
+            weight, weight_scales = quantise_rows(_array(layer.weight), MAX_WEIGHT)
+            product = self.op(
+                "MatMulIntegerToFloat",
+                *(integers, weight.T, np.float32(1), weight_scales, zero[0]),
+                domain=_MICROSOFT,
+            )
+            products.append(self.op("Mul", product, scales))
+        return products
+
+    def _constant(self, value: Tensor | np.ndarray | np.generic) -> str:
+        array = _array(value) if isinstance(value, Tensor) else np.asarray(value)
+        self.constants.append(numpy_helper.from_array(array, name := next(self._names)))
+        return name
+
+
+def _array(tensor: Tensor) -> Floats:
+    return tensor.detach().cpu().numpy()

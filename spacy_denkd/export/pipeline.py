@@ -1,0 +1,85 @@
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from spacy.language import Language
+from spacy.scorer import get_ner_prf
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.util import load_model_from_config
+
+from ..errors import DenkdError
+from ..models.encoder import EncoderShim
+from ..models.onnx import ARCHITECTURE, OnnxShim, require
+from ..models.taggers import heads_of, resize
+from ..nn.bert import PackedBert
+from ..pipeline.base import find_component
+from ..pipeline.student import Student
+from .vocabulary import trim
+
+
+@dataclass(frozen=True)
+class Agreement:
+    tokens: int
+    same_tags: float  # the share of tokens
+    entities: int  # that the original finds
+    f1: float | None  # with the original's entities as the truth
+
+
+def to_int8(nlp: Language, trim_to: Iterable[str] | None = None) -> Language:
+    """A copy of `nlp` whose student has an int8 encoder, trimmed to these words if any."""
+    require("onnx")
+    from .graph import build_graph
+
+    student = find_component(nlp, Student)
+    source = _encoder_of(student)
+    tokenizer, kept = source.piecer.tokenizer_json, np.arange(source.module.pieces.num_embeddings)
+    if trim_to is not None:
+        tokenizer, kept = trim(tokenizer, trim_to)
+
+    config = nlp.config.copy()
+    component = config["components"][student.name]
+    component["mc_samples"] = 0
+    component["model"]["tok2vec"] = {
+        "@architectures": ARCHITECTURE,
+        "window": source.settings.window,
+        "overlap": source.settings.overlap,
+    }
+    copy = load_model_from_config(config, meta=dict(nlp.meta), auto_fill=True)
+    exported = copy.get_pipe(student.name)
+    assert isinstance(exported, Student)
+    exported.cfg.update(student.cfg)
+    resize(exported.model, heads_of(student.model).tags)
+    heads_of(exported.model).from_bytes(heads_of(student.model).to_bytes())
+    [shim] = exported.model.get_ref("tok2vec").shims
+    assert isinstance(shim, OnnxShim)
+    shim.take(build_graph(source.module, kept), tokenizer)
+    # The others come last: as it loads, an entity ruler runs the components before it.
+    copy.from_bytes(nlp.to_bytes(exclude=[student.name]), exclude=[student.name])
+    copy.meta["requirements"] = [*copy.meta.get("requirements", []), "onnxruntime>=1.20"]
+    copy.meta.pop("performance", None)  # those scores are the original's
+    copy.meta.pop("denkd_key", None)  # it is not the output of a stage of `denkd train`
+    return copy
+
+
+def compare(original: Language, exported: Language, texts: Sequence[str]) -> Agreement:
+    pairs = list(zip(exported.pipe(texts), original.pipe(texts), strict=True))
+    same = np.concatenate([(_tags(ours) == _tags(theirs)).all(axis=1) for ours, theirs in pairs])
+    f1 = get_ner_prf([Example(*pair) for pair in pairs])["ents_f"]
+    return Agreement(len(same), float(same.mean()), sum(len(doc.ents) for _, doc in pairs), f1)
+
+
+def _tags(doc: Doc) -> np.ndarray:
+    return doc.to_array(["ENT_IOB", "ENT_TYPE"])
+
+
+def _encoder_of(student: Student) -> EncoderShim:
+    match student.model.get_ref("tok2vec").shims:
+        case [OnnxShim()]:
+            raise DenkdError("The pipeline is already exported. Name the original.")
+        case [EncoderShim() as shim] if isinstance(shim.module, PackedBert):
+            return shim
+    raise DenkdError(
+        f'"{student.name}" cannot be exported: that needs spacy-denkd.Encoder.v1 with a BERT, '
+        "RoBERTa, XLM-R or CamemBERT model. Use the pipeline as it is."
+    )

@@ -1,0 +1,48 @@
+"""A tokenizer that uses fewer of its pieces. Each piece keeps its id."""
+
+import json
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..errors import DenkdError
+from ..pieces import Piecer
+from ..tags import Ints
+
+_NEVER = -1e6  # a Unigram score that any way of spelling the piece out beats
+# Pieces this short spell the words that the text lacks, if it has all their characters.
+_SHORT = 4
+
+
+def trim(tokenizer_json: str, words: Iterable[str]) -> tuple[str, Ints]:
+    """The tokenizer for a language that has these words, and the ids that it can still give.
+
+    It cuts those words as before. It keeps every lone character, so it reads any word
+    that it could read before, in smaller pieces.
+    """
+    tokenizer = json.loads(tokenizer_json)
+    model = tokenizer["model"]
+    if model["type"] == "WordPiece":
+        mark, ids = model["continuing_subword_prefix"], model["vocab"]
+    elif model["type"] == "Unigram":
+        mark, ids = "▁", {piece: i for i, (piece, _) in enumerate(model["vocab"])}
+    else:
+        raise DenkdError(
+            f"Only WordPiece and Unigram vocabularies can be trimmed, and this encoder has "
+            f"{model['type']}. Export it without --trim-to."
+        )
+    piecer = Piecer(tokenizer_json)
+    used = {i for word in set(words) for i in piecer.ids_of(word)}
+    texts = {i: piece.removeprefix(mark) for piece, i in ids.items()}
+    alphabet = {character for i in used for character in texts.get(i, "")}
+    kept = used | {token["id"] for token in tokenizer["added_tokens"]}
+    kept.update(
+        i
+        for i, text in texts.items()
+        if len(text) <= 1 or (len(text) <= _SHORT and alphabet.issuperset(text))
+    )
+    if model["type"] == "WordPiece":
+        model["vocab"] = {piece: i for piece, i in ids.items() if i in kept}
+    else:  # an id is a place in the list
+        model["vocab"] = [x if i in kept else [x[0], _NEVER] for i, x in enumerate(model["vocab"])]
+    return json.dumps(tokenizer, ensure_ascii=False), np.array(sorted(kept))

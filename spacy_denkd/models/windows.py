@@ -1,0 +1,20 @@
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from spacy.tokens import Doc
+
+from ..pieces import Piecer, Window
+
+
+def windows_of(docs: Sequence[Doc], piecer: Piecer, size: int, overlap: int) -> Iterator[Window]:
+    """The windows of all the docs, with their words counted from the first doc's start."""
+    offset = 0
+    for doc in docs:
+        words, spaces = [token.text for token in doc], doc.to_array("SPACY").astype(bool).tolist()
+        for window in piecer.windows(words, spaces, size=size, overlap=overlap):
+            yield replace(window, words=window.words + offset)
+        offset += len(doc)
+
+
+def pieces_in(window: Window) -> int:
+    return len(window.ids)
