@@ -110,6 +110,21 @@ def test_bf16_stays_close_to_fp32(folder):
     assert np.concatenate(half) == pytest.approx(np.concatenate(full), abs=0.15)
 
 
+@pytest.mark.skipif(not has_native_bf16(), reason="this CPU has no native bf16")
+def test_bf16_gradients_add_up_over_batches_and_start_afresh_after_an_update(folder):
+    def gradients(precision):
+        model = build(folder, frozen_layers=0, dropout=0, batch_pieces=40, precision=precision)
+        module = model.initialize().shims[0].module
+        for _ in range(2):
+            module.zero_grad()
+            vectors, backprop = model.begin_update(DOCS)
+            backprop([np.sin(np.arange(v.size, dtype="f")).reshape(v.shape) for v in vectors])
+        return [w.grad for w in module.parameters() if w.grad is not None and w.dim() == 2]
+
+    for half, full in zip(gradients("bf16"), gradients("fp32"), strict=True):
+        assert (half - full).norm() < 0.05 * full.norm()
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
