@@ -59,6 +59,15 @@ workflows:
     - prose-text
     - prose-train
     - prose-evaluate
+  speed:
+    - sizes
+    - sizes-prose
+    - benchmark
+    - speed-report
+  comparison:
+    - compare-methods
+    - compare-ablations
+    - compare-languages
 
 commands:
   - name: check
@@ -241,6 +250,97 @@ commands:
       - "metrics/prose-da_ddt.json"
       - "metrics/prose-de_pud.json"
       - "metrics/prose-zh_gsd.json"
+
+  - name: costs
+    help: "After `all`, measure how time and memory grow with the input"
+    script:
+      - "python scripts/scaling.py training/${vars.lang}/model assets/es-raw.txt metrics/scaling.json"
+      - "python scripts/command_costs.py training/${vars.lang}/teacher/model-last training/${vars.lang}/model assets/es-raw.txt metrics/costs.json"
+    deps:
+      - "training/${vars.lang}/teacher/model-last"
+      - "training/${vars.lang}/model"
+    outputs:
+      - "metrics/scaling.json"
+      - "metrics/costs.json"
+
+  - name: sizes
+    help: "After `all`, make every size of student and score it on the target's test split"
+    script:
+      - "python scripts/sizes.py training/${vars.lang} corpus/source/dev.spacy corpus/${vars.lang}/raw.spacy corpus/${vars.lang}/test.spacy training/sizes/${vars.lang} metrics/sizes-${vars.lang}.json --baseline '${vars.baseline}' --gold-tokens"
+    deps:
+      - "configs/student-small.cfg"
+      - "configs/student-cnn.cfg"
+      - "training/${vars.lang}/labels.zip"
+      - "training/${vars.lang}/model"
+    outputs:
+      - "metrics/sizes-${vars.lang}.json"
+
+  - name: sizes-prose
+    help: "After `prose`, do the same for Portuguese"
+    script:
+      - "python scripts/sizes.py training/prose/pt training/prose/pt/work/dev.spacy corpus/prose/pt.txt '${vars.uner}/pt_bosque/test.iob2' training/sizes/pt_bosque metrics/sizes-pt_bosque.json --baseline '${vars.baseline}'"
+    deps:
+      - "configs/student-small.cfg"
+      - "configs/student-cnn.cfg"
+      - "training/prose/pt/model"
+    outputs:
+      - "metrics/sizes-pt_bosque.json"
+
+  - name: benchmark
+    help: "Time every size beside its peers. Run it on an idle machine"
+    script:
+      - "python scripts/benchmark.py corpus/source/dev.spacy '${vars.uner}/pt_bosque/dev.iob2' metrics/benchmark.json --encoder '${vars.encoder}' --model default=training/prose/pt/model --model int8=training/sizes/pt_bosque/int8 --model small=training/sizes/pt_bosque/small --model small-int8=training/sizes/pt_bosque/small-int8 --model small-int8-trimmed=training/sizes/pt_bosque/small-int8-trimmed --model cnn=training/sizes/pt_bosque/cnn --model 'baseline=${vars.baseline}'"
+    deps:
+      - "metrics/sizes-pt_bosque.json"
+    outputs:
+      - "metrics/benchmark.json"
+
+  - name: speed-report
+    help: "Print the table of speed against F1, and plot it"
+    script:
+      - "python scripts/speed_report.py metrics/benchmark.json metrics/sizes-${vars.lang}.json metrics/sizes-pt_bosque.json metrics/speed.png"
+    deps:
+      - "metrics/benchmark.json"
+      - "metrics/sizes-${vars.lang}.json"
+      - "metrics/sizes-pt_bosque.json"
+    outputs:
+      - "metrics/speed.png"
+
+  - name: compare-methods
+    help: "Compare DenKD with two baselines on six languages"
+    no_skip: true  # it skips its own finished stages
+    script:
+      - "python -m spacy_denkd experiment --langs es,hi,zh,cy,de,ru --methods denkd,single-ts,ftdt --output metrics/methods --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs ${vars.configs} --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "${vars.configs}/teacher.cfg"
+      - "${vars.configs}/adapt.cfg"
+      - "${vars.configs}/student.cfg"
+    outputs:
+      - "metrics/methods/results.json"
+
+  - name: compare-ablations
+    help: "Compare it with its four ablations"
+    no_skip: true  # it skips its own finished stages
+    script:
+      - "python -m spacy_denkd experiment --langs es,hi --methods denkd,no-rl,no-ud,tcd,oi --output metrics/ablations --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs ${vars.configs} --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "${vars.configs}/teacher.cfg"
+      - "${vars.configs}/adapt.cfg"
+      - "${vars.configs}/student.cfg"
+    outputs:
+      - "metrics/ablations/results.json"
+
+  - name: compare-languages
+    help: "Score the English-only model on the paper's 27 languages"
+    no_skip: true  # it skips its own finished stages
+    script:
+      - "python -m spacy_denkd experiment --langs paper --methods ftdt --output metrics/languages --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs ${vars.configs} --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "${vars.configs}/teacher.cfg"
+      - "${vars.configs}/adapt.cfg"
+      - "${vars.configs}/student.cfg"
+    outputs:
+      - "metrics/languages/results.json"
 
   - name: demo-convert
     help: "Write the sample in assets/ as DocBins"

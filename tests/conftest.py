@@ -1,3 +1,5 @@
+import gc
+import json
 import shutil
 import sys
 from types import SimpleNamespace
@@ -5,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 import spacy
 import torch
-from helpers import ROOT, gold_docs, save_encoder
+from helpers import ROOT, gold_docs, save_encoder, sentences
 from spacy.cli.train import train
 from spacy.vocab import Vocab
 
@@ -13,6 +15,16 @@ from spacy_denkd.cli import main
 from spacy_denkd.formats.docbin import without_annotation, write_docbin
 
 torch.set_num_threads(1)  # tiny models only lose time to threads
+
+# Not WikiANN's own order: the names have to come from the data set's features.
+TAGS = ["I-SHIP", "B-LOC", "O", "B-PER", "I-PER", "I-LOC", "B-SHIP"]
+SPLITS = {"train": 200, "validation": 100, "test": 40}
+
+
+@pytest.fixture(autouse=True)
+def _quick_collections():
+    """Each stage collects garbage. This spares it the objects of the libraries."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -26,6 +38,27 @@ def corpus(tmp_path_factory):
     write_docbin(folder / "train.spacy", gold_docs(Vocab(), 200, seed=1))
     write_docbin(folder / "dev.spacy", gold_docs(Vocab(), 50, seed=2))
     write_docbin(folder / "raw.spacy", map(without_annotation, gold_docs(Vocab(), 100, seed=3)))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def wikiann(tmp_path_factory):
+    from datasets import ClassLabel, Dataset, Features, List, Value
+
+    folder = tmp_path_factory.mktemp("data") / "my wikiann"
+    features = Features(tokens=List(Value("string")), ner_tags=List(ClassLabel(names=TAGS)))
+    configs = []
+    for lang in ("en", "no", "zh-yue"):
+        files = [{"split": split, "path": f"{lang}/{split}.parquet"} for split in SPLITS]
+        configs.append({"config_name": lang, "data_files": files})
+        (folder / lang).mkdir(parents=True)
+        for split, count in SPLITS.items():
+            rows = [
+                {"tokens": words, "ner_tags": [TAGS.index(tag) for tag in tags]}
+                for words, tags in sentences(count, seed=lang + split)
+            ]
+            Dataset.from_list(rows, features).to_parquet(folder / lang / f"{split}.parquet")
+    (folder / "README.md").write_text(f"---\nconfigs: {json.dumps(configs)}\n---\n")
     return folder
 
 

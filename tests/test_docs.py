@@ -102,3 +102,15 @@ def test_the_reference_names_every_registered_function_and_setting():
 def test_links_lead_somewhere(name):
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", page(name)):
         assert ((ROOT / name).parent / target).exists()
+
+
+def test_the_experiment_example_runs_with_the_example_method(
+    denkd, encoder, wikiann, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.cfg").write_text(blocks("docs/experiments.md", "ini")[0])
+    [command] = blocks("docs/experiments.md", "sh")
+    arguments = shlex.split(command.replace("es,hi", "no").replace("ftdt", "mine.cfg"))[1:]
+    options = ("--wikiann", wikiann, "--encoder", encoder, "--training.max_steps", 1)
+    assert denkd(*arguments, *options) == 0
+    assert list(srsly.read_json("grid/results.json")["f1"]["no"]) == ["denkd", "mine"]

@@ -1,6 +1,5 @@
 """The workflows, run as a user runs them, in a copy of the checkout."""
 
-import json
 import os
 import re
 import shutil
@@ -9,37 +8,12 @@ import zipfile
 
 import pytest
 import srsly
-from helpers import ROOT, python, sentences
+from helpers import ROOT, python
 from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
 from spacy_denkd import DenkdError
 from spacy_denkd.formats.wikiann import load_wikiann
-
-# Not WikiANN's own order: the names have to come from the data set's features.
-TAGS = ["I-SHIP", "B-LOC", "O", "B-PER", "I-PER", "I-LOC", "B-SHIP"]
-SPLITS = {"train": 200, "validation": 100, "test": 40}
-
-
-@pytest.fixture(scope="module")
-def wikiann(tmp_path_factory):
-    from datasets import ClassLabel, Dataset, Features, List, Value
-
-    folder = tmp_path_factory.mktemp("data") / "my wikiann"
-    features = Features(tokens=List(Value("string")), ner_tags=List(ClassLabel(names=TAGS)))
-    configs = []
-    for lang in ("en", "no", "zh-yue"):
-        files = [{"split": split, "path": f"{lang}/{split}.parquet"} for split in SPLITS]
-        configs.append({"config_name": lang, "data_files": files})
-        (folder / lang).mkdir(parents=True)
-        for split, count in SPLITS.items():
-            rows = [
-                {"tokens": words, "ner_tags": [TAGS.index(tag) for tag in tags]}
-                for words, tags in sentences(count, seed=lang + split)
-            ]
-            Dataset.from_list(rows, features).to_parquet(folder / lang / f"{split}.parquet")
-    (folder / "README.md").write_text(f"---\nconfigs: {json.dumps(configs)}\n---\n")
-    return folder
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ from .annotate import annotate
 from .calibrate import calibrate
 from .convert import convert
 from .evaluate import evaluate
+from .experiment import experiment
 from .export import export
 from .label import label
 from .running import run
@@ -18,9 +19,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(train)
+with_overrides = {"allow_extra_args": True, "ignore_unknown_options": True}
+app.command(context_settings=with_overrides)(train)
 for command in (evaluate, annotate, calibrate, export, convert, label):
     app.command()(command)
+app.command(context_settings=with_overrides)(experiment)
 
 
 def main() -> None:

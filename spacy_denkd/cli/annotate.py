@@ -15,7 +15,8 @@ from ..formats import read_records
 from ..formats.docbin import write_docbin
 from ..formats.records import Record
 from ..progress import progress_bar
-from .running import Encoding, GpuId, Model, check_output_file, load_pipeline
+from .options import DEFAULT_RAY_CPUS, Encoding, GpuId, Model, Ray, RayCpus
+from .running import check_output_file, load_pipeline, ray_mapper
 
 
 def annotate(
@@ -28,6 +29,8 @@ def annotate(
         float | None, typer.Option(help="Drop the entities below this confidence.")
     ] = None,
     encoding: Encoding = "utf-8",
+    ray: Ray = None,
+    ray_cpus: RayCpus = DEFAULT_RAY_CPUS,
     gpu_id: GpuId = -1,
 ) -> None:
     """Find the entities in each text, and write them as JSON Lines or a DocBin."""
@@ -37,16 +40,19 @@ def annotate(
         check_output_file(output, input, model)
         if output.suffix.lower() in (".gz", ".bz2", ".xz", ".zip", ".csv", ".tsv", ".conll"):
             raise DenkdError(f"{output} would hold plain JSON Lines. End it in .jsonl or .spacy.")
-    nlp = load_pipeline(model, gpu_id)
-    if min_confidence is not None:
-        if not annotation.students(nlp):
-            raise DenkdError(f"{model} has no denkd_ner, so its entities have no confidence.")
-        for student in annotation.students(nlp):
-            student.min_confidence = min_confidence
+    nlp = load_pipeline(model, -1 if ray else gpu_id)
+    if min_confidence is not None and not annotation.students(nlp):
+        raise DenkdError(f"{model} has no denkd_ner, so its entities have no confidence.")
     records = read_records(input, nlp, encoding, tags=False)
-    results = _with_progress(annotation.annotate(nlp, records))
-    if output is None:
-        _write_rows(results, nlp, sys.stdout.buffer)
+    stdout = sys.stdout.buffer
+    with ray_mapper(ray, ray_cpus, model, gpu_id) as mapper:
+        results = annotation.annotate(nlp, records, min_confidence=min_confidence, mapper=mapper)
+        _write(_with_progress(results), nlp, output or stdout)
+
+
+def _write(results: Iterator[tuple[Record, Doc]], nlp: Language, output: Path | IO[bytes]) -> None:
+    if not isinstance(output, Path):
+        _write_rows(results, nlp, output)
     elif output.suffix.lower() == ".spacy":
         write_docbin(output, map(_with_fields, results), user_data=True)
     else:

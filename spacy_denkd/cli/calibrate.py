@@ -13,7 +13,8 @@ from ..files import replacing
 from ..formats import read_gold
 from ..pipeline.base import find_component
 from ..pipeline.student import Student
-from .running import Encoding, GpuId, Model, check_apart, check_pipeline_output, load_pipeline
+from .options import Encoding, GpuId, Model
+from .running import check_apart, check_pipeline_output, load_pipeline
 
 _PRECISIONS = [0.8, 0.9, 0.95]
 

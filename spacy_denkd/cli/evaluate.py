@@ -12,7 +12,8 @@ from ..evaluation import spans
 from ..evaluation.report import write_evaluation_report
 from ..files import write_json
 from ..formats import read_records
-from .running import Encoding, GpuId, Model, check_output_file, load_pipeline
+from .options import Encoding, GpuId, Model
+from .running import check_output_file, load_pipeline
 
 
 def evaluate(

@@ -7,21 +7,26 @@ from ..formats import read_docs
 from ..pipeline.base import find_component
 from ..pipeline.teacher import Teacher
 from ..training import labelling
-from .running import Encoding, GpuId, check_output_file, load_pipeline
+from .options import DEFAULT_RAY_CPUS, Encoding, GpuId, Ray, RayCpus, Samples
+from .running import check_output_file, load_pipeline, ray_mapper
 
 
 def label(
     teacher: Annotated[str, typer.Argument(help="A pipeline with a denkd_teacher.")],
     target: Annotated[str, typer.Argument(help="The text to label. Its own tags are ignored.")],
     output: Annotated[Path, typer.Argument(help="The file of soft labels to write.")],
-    samples: Annotated[int, typer.Option(help="Passes with dropout.")] = labelling.DEFAULT_SAMPLES,
+    samples: Samples = labelling.DEFAULT_SAMPLES,
     seed: Annotated[int, typer.Option(help="The seed of the dropout.")] = 0,
     encoding: Encoding = "utf-8",
+    ray: Ray = None,
+    ray_cpus: RayCpus = DEFAULT_RAY_CPUS,
     gpu_id: GpuId = -1,
 ) -> None:
     """Give raw text Monte-Carlo soft labels, for students to train on."""
     check_output_file(output, target, teacher)
-    nlp = load_pipeline(teacher, gpu_id)
+    nlp = load_pipeline(teacher, -1 if ray else gpu_id)
+    find_component(nlp, Teacher)
     docs = read_docs(target, nlp, encoding, tags=False)
-    meta = labelling.label(find_component(nlp, Teacher), docs, output, samples=samples, seed=seed)
+    with ray_mapper(ray, ray_cpus, teacher, gpu_id) as mapper:
+        meta = labelling.label(nlp, docs, output, samples=samples, seed=seed, mapper=mapper)
     print(f"Wrote soft labels for {meta['docs']:,} distinct docs to {output}")

@@ -2,21 +2,18 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Annotated
 
 import spacy
 import typer
 from spacy.language import Language
 
+from ..cluster import Mapper, connect
 from ..devices import use_device
 from ..errors import DenkdError
 from ..formats.locations import split_name
-
-Model = Annotated[str, typer.Argument(help="A pipeline's folder or package name.")]
-Encoding = Annotated[str, typer.Option(help="The encoding of text files.")]
-GpuId = Annotated[int, typer.Option(help="The GPU to use, or -1 for the CPU.")]
 
 
 def run(app: Callable[[], object]) -> None:
@@ -73,3 +70,13 @@ def load_pipeline(name: object, gpu_id: int = -1) -> Language:
             f"{name} is neither a pipeline's folder, which has a config.cfg and a meta.json, "
             "nor an installed package."
         ) from error
+
+
+@contextmanager
+def ray_mapper(address: str | None, cpus: int, model: str, gpu_id: int) -> Iterator[Mapper | None]:
+    if address is None:
+        yield None
+    else:
+        # Ray reports a lost worker on standard output, where `denkd annotate` writes its rows.
+        with redirect_stdout(sys.stderr), connect(address, cpus, gpu_id) as cluster:
+            yield cluster.mapper(model)

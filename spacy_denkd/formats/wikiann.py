@@ -15,9 +15,9 @@ _REMEDY = (
 )
 
 
-def load_wikiann(name: str, lang: str) -> Any:
+def load_wikiann(name: str, lang: str, remedy: str = _REMEDY) -> Any:
     """One language's splits, from a data set on the hub or from a folder laid out like it."""
-    return load_splits(name, lang, config_names(name, _REMEDY), _REMEDY)
+    return load_splits(name, lang, config_names(name, remedy), remedy)
 
 
 def split_docs(split: Any, nlp: Language, *, with_tags: bool) -> Iterator[Doc]:

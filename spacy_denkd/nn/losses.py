@@ -12,12 +12,17 @@ def tagging_loss(logits: Tensor, targets: Tensor) -> Tensor:
     return -(logits.log_softmax(dim=-1) * targets[:, None]).sum(dim=(1, 2)).mean()
 
 
-def discrepancy_loss(first: Tensor, second: Tensor) -> Tensor:
-    """The L1 distance between two heads (Eq. 4).
+def discrepancy(first: Tensor, second: Tensor) -> Tensor:
+    """The L1 distance between two heads at each word.
 
     first, second: tag probabilities, (words, tags).
     """
-    return (first - second).abs().sum(dim=-1).mean()
+    return (first - second).abs().sum(dim=-1)
+
+
+def discrepancy_loss(first: Tensor, second: Tensor) -> Tensor:
+    """Eq. 4."""
+    return discrepancy(first, second).mean()
 
 
 def soft_labels(predictions: Tensor) -> tuple[Tensor, Tensor]:

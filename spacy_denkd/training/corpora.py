@@ -11,7 +11,7 @@ from spacy.util import minibatch, registry
 from ..errors import DenkdError, check_range
 from ..formats.docbin import read_docbin, without_annotation
 from ..pipeline.targets import is_raw, set_soft_labels
-from .store import read_soft_labels
+from .store import check_reading, read_soft_labels
 
 Corpus = Callable[[Language], Iterable[Example]]
 
@@ -21,7 +21,7 @@ def create_adaptation_corpus_v1(source: Corpus, target: Path | None) -> Corpus:
     """The examples of `source`, and the docs in `target` with any annotation taken off."""
 
     def read(nlp: Language) -> Iterator[Example]:
-        docs = read_docbin(_required(target, "target"), nlp.vocab)
+        docs = read_docbin(Path(target), nlp.vocab) if target else ()
         raw = (Example(without_annotation(doc), without_annotation(doc)) for doc in docs)
         return chain(source(nlp), raw)
 
@@ -29,11 +29,17 @@ def create_adaptation_corpus_v1(source: Corpus, target: Path | None) -> Corpus:
 
 
 @registry.readers("spacy-denkd.SoftLabelCorpus.v1")
-def create_soft_label_corpus_v1(path: Path | None) -> Corpus:
-    """The output of `denkd label`."""
+def create_soft_label_corpus_v1(
+    path: Path | None, targets: str = "mean", uncertainty: str = "variance"
+) -> Corpus:
+    """The output of `denkd label`. Other settings than the defaults give the ablations."""
+    check_reading(targets, uncertainty)
 
     def read(nlp: Language) -> Iterator[Example]:
-        for doc, soft in read_soft_labels(_required(path, "path"), nlp.vocab):
+        if path is None:
+            raise DenkdError('The corpus has no "path". Set labels in [paths], or --paths.labels.')
+        labels = read_soft_labels(Path(path), nlp.vocab, targets=targets, uncertainty=uncertainty)
+        for doc, soft in labels:
             set_soft_labels(doc, soft)
             yield Example(without_annotation(doc), doc)
 
@@ -49,7 +55,7 @@ def create_paired_batches_v1(
     An epoch is one pass over the annotated ones. The raw ones go round at their own pace.
     """
     check_range("source_size", source_size, 1)
-    check_range("target_size", target_size, 1)
+    check_range("target_size", target_size, 0)
     return partial(_paired_batches, source_size=source_size, target_size=target_size)
 
 
@@ -60,7 +66,7 @@ def _paired_batches(
     target: list[Example] = []
     for example in examples:
         (target if is_raw(example) else source).append(example)
-    if not source or not target:
+    if not source or (target_size and not target):
         raise DenkdError(
             f"Adaptation needs annotated and raw text, but got {len(source)} annotated "
             f"and {len(target)} raw docs. Check paths.train and paths.target."
@@ -68,9 +74,3 @@ def _paired_batches(
     endless = chain.from_iterable(iter(lambda: random.sample(target, len(target)), None))
     for batch in minibatch(source, size=source_size):
         yield [*batch, *islice(endless, min(target_size, len(target)))]
-
-
-def _required(path: Path | None, setting: str) -> Path:
-    if path is None:
-        raise DenkdError(f'The corpus has no "{setting}". Set it in [paths], or with --paths.NAME.')
-    return Path(path)

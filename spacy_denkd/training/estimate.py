@@ -13,15 +13,17 @@ from ..formats.docbin import without_annotation
 from ..models.sampling import sample
 from ..pipeline.base import TaggerPipe, find_component
 from .data import Corpora
+from .stages import Stage, TrainingStage
 
 _PROBE_DOCS = 16
 _USUAL_BATCH = 32
 
 
 def estimate_seconds(
-    configs: Mapping[str, Config], corpora: Corpora, samples: int
+    stages: Mapping[str, Stage], corpora: Corpora, samples: int
 ) -> dict[str, float]:
     """For each stage. This loads the encoder, and so checks it too."""
+    configs = {name: x.config for name, x in stages.items() if isinstance(x, TrainingStage)}
     start = time.perf_counter()
     teacher = _untrained(configs["teacher"], corpora)
     loading = min(10.0, time.perf_counter() - start)  # it may have included a download
@@ -43,8 +45,10 @@ def estimate_seconds(
         "adapt": fixed
         + seen("adapt", "source_size", corpora.train) * source
         + seen("adapt", "target_size", corpora.target) * (target + predict),
-        "label": loading + len(corpora.target) * samples * one_pass,
-        "student": fixed + 2 * scoring + seen("student", "size", corpora.target) * distil,
+        "label": loading + len(corpora.target) * (samples * one_pass + predict),
+        "student": fixed
+        + 2 * scoring
+        + ("label" in stages) * seen("student", "size", corpora.target) * distil,
     }
 
 

@@ -14,37 +14,41 @@ from ..errors import DenkdError, check_format
 from ..files import write_json
 
 FORMAT_VERSION = 1
-_MARKER = "denkd-run.json"
 _LOCK = ".denkd-lock"
+# The file that marks a folder as each command's own.
+_MARKERS = {"train": "denkd-run.json", "experiment": "denkd-experiment.json"}
 
 
-def check_folder(folder: Path) -> None:
+def check_folder(folder: Path, command: str = "train") -> None:
     """Refuse a place that is neither free nor an earlier run's."""
-    if (folder / _MARKER).is_file():
-        read_state(folder)
+    marker = _MARKERS[command]
+    if (folder / marker).is_file():
+        read_state(folder, command)
     elif folder.exists() and (
         not folder.is_dir()
-        or any(not path.name.startswith((_LOCK, f".{_MARKER}.")) for path in folder.iterdir())
+        or any(not path.name.startswith((_LOCK, f".{marker}.")) for path in folder.iterdir())
     ):
-        raise DenkdError(f"{folder} exists and `denkd train` did not make it. Name a new folder.")
+        raise DenkdError(
+            f"{folder} exists and `denkd {command}` did not make it. Name a new folder."
+        )
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
+def claimed(folder: Path, command: str = "train") -> Iterator[None]:
     """Make the folder ours, and keep a second run out of it meanwhile."""
-    check_folder(folder)
+    check_folder(folder, command)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / _LOCK).acquire(blocking=False)
     except Timeout as error:
         raise DenkdError(f"Another run is using {folder}. Wait, or name a new folder.") from error
     with lock:
-        update_state(folder)
+        write_json(folder / _MARKERS[command], read_state(folder, command))
         yield
 
 
-def read_state(folder: Path) -> dict[str, Any]:
-    path = folder / _MARKER
+def read_state(folder: Path, command: str = "train") -> dict[str, Any]:
+    path = folder / _MARKERS[command]
     if not path.exists():
         return {"format": FORMAT_VERSION}
     try:
@@ -57,7 +61,7 @@ def read_state(folder: Path) -> dict[str, Any]:
 
 
 def update_state(folder: Path, **values: Any) -> None:
-    write_json(folder / _MARKER, read_state(folder) | values)
+    write_json(folder / _MARKERS["train"], read_state(folder) | values)
 
 
 def clear_leftovers(output: Path) -> None:

@@ -1,19 +1,25 @@
 import shutil
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any
+from time import monotonic
+from typing import IO, Any, NamedTuple
 
+from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 
 from ..batching import by_size
+from ..cluster import Mapper, local_mapper
 from ..errors import DenkdError, check_range
 from ..files import replacing
-from ..models.sampling import sample
+from ..models.sampling import sample, without_dropout
 from ..models.taggers import heads_of
-from ..nn.losses import soft_labels
+from ..nn.losses import discrepancy, soft_labels
+from ..pipeline.base import find_component
 from ..pipeline.teacher import Teacher
 from ..progress import progress_bar
+from ..tags import Floats
 from .fingerprints import distinct, fingerprint
 from .store import Shard, pack_arrays, write_soft_labels
 
@@ -21,50 +27,83 @@ DEFAULT_SAMPLES = 5
 _SHARD_WORDS = 2000
 
 
+class _Spooled(NamedTuple):
+    number: int
+    start: int
+    length: int
+    docs: int
+    words: int
+    result: Path
+
+    def text(self, spool: IO[bytes]) -> bytes:
+        spool.seek(self.start)
+        return spool.read(self.length)
+
+
 def label(
-    teacher: Teacher,
+    nlp: Language,
     docs: Iterable[Doc],
     output: Path,
     *,
     samples: int = DEFAULT_SAMPLES,
     seed: int = 0,
+    mapper: Mapper | None = None,
 ) -> dict[str, Any]:
-    """Write Monte-Carlo soft labels for each distinct doc. Returns the file's meta.
+    """Write the teacher's Monte-Carlo soft labels for each distinct doc. Returns the file's meta.
 
     Finished shards wait in a folder beside `output`, where a call that follows an
     interrupted one finds them.
     """
     check_range("samples", samples, 1, 1000)
+    teacher = find_component(nlp, Teacher)
     finished = output.with_name(f".{output.name}-shards")
     # Whatever trains a teacher changes its heads, which are far smaller than its encoder.
     settings = [repr(getattr(x, "settings", "")) for n in teacher.model.walk() for x in n.shims]
     recipe = fingerprint(heads_of(teacher.model).to_bytes(), settings, samples, seed)
 
-    def shards(spool: IO[bytes], sizes: list[tuple[int, int, int]]) -> Iterator[Shard]:
-        with progress_bar("Labelling", sum(words for *_, words in sizes), "words") as bar:
-            for i, (length, count, words) in enumerate(sizes):
-                text = spool.read(length)
-                path = finished / fingerprint(recipe, i, text)
-                if path.exists():
-                    bar.total -= words
-                else:
-                    shard = list(DocBin().from_bytes(text).get_docs(teacher.vocab))
-                    passes = sample(teacher.model, shard, passes=samples, seed=(seed + i) % 2**32)
-                    mean, variance = soft_labels(passes)
-                    with replacing(path) as temporary:
-                        temporary.write_bytes(pack_arrays(mean.numpy(), variance.numpy()))
-                    bar.update(words)
-                yield Shard(count, text, path.read_bytes())
-
     # The text is read to its end first, for its faults and its size, but not into memory.
     with TemporaryFile() as spool:
-        sizes = [
-            (spool.write(DocBin(["ORTH"], docs=part).to_bytes()), len(part), sum(map(len, part)))
-            for part in by_size(distinct(docs), len, _SHARD_WORDS)
-        ]
-        if not sizes:
+        shards = []
+        for i, part in enumerate(by_size(distinct(docs), len, _SHARD_WORDS)):
+            text = DocBin(["ORTH"], docs=part).to_bytes()
+            sizes = (spool.tell(), spool.write(text), len(part), sum(map(len, part)))
+            shards.append(_Spooled(i, *sizes, finished / fingerprint(recipe, i, text)))
+        if not shards:
             raise DenkdError("There is no text to label.")
-        spool.seek(0)
-        meta = write_soft_labels(output, shards(spool, sizes), teacher.labels, samples=samples)
+        due, start = [shard for shard in shards if not shard.result.exists()], monotonic()
+        jobs = ((shard.text(spool), (seed + shard.number) % 2**32) for shard in due)
+        results = (mapper or local_mapper(nlp))(partial(_label_shard, samples=samples), jobs)
+        with progress_bar("Labelling", sum(shard.words for shard in due), "words") as bar:
+            for shard, arrays in zip(due, results, strict=True):
+                with replacing(shard.result) as temporary:
+                    temporary.write_bytes(arrays)
+                bar.update(shard.words)
+        whole: Iterator[Shard] = (
+            Shard(x.docs, x.text(spool), x.result.read_bytes()) for x in shards
+        )
+        seconds = round(monotonic() - start, 1)
+        meta = write_soft_labels(output, whole, teacher.labels, samples=samples, seconds=seconds)
     shutil.rmtree(finished)
     return meta
+
+
+def label_arrays(
+    teacher: Teacher, docs: list[Doc], *, samples: int, seed: int
+) -> dict[str, Floats]:
+    """All that any method's student learns from, for the words of all the docs."""
+    mean, variance = soft_labels(sample(teacher.model, docs, passes=samples, seed=seed))
+    heads = without_dropout(teacher.model, docs)
+    arrays = {
+        "probabilities": mean,
+        "variance": variance,
+        "one_pass": heads.mean(dim=1),
+        "one_head": heads[:, 0],
+        "discrepancy": discrepancy(*heads.unbind(dim=1)),
+    }
+    return {name: tensor.numpy() for name, tensor in arrays.items()}
+
+
+def _label_shard(nlp: Language, job: tuple[bytes, int], *, samples: int) -> bytes:
+    text, seed = job
+    docs = list(DocBin().from_bytes(text).get_docs(nlp.vocab))
+    return pack_arrays(label_arrays(find_component(nlp, Teacher), docs, samples=samples, seed=seed))

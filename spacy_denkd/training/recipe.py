@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from spacy.util import (
 from thinc.api import Config
 
 from ..errors import DenkdError, check_choice, check_range
+from .methods import Method, load_method
 
 STAGES = ("teacher", "adapt", "student")
 DEFAULT_CONFIGS = Path(str(files("spacy_denkd.configs")))
@@ -26,7 +28,47 @@ _USUAL_SENTENCES = 4000
 _MIN_STEPS = 10
 
 
-def find_configs(folder: Path, student: str) -> dict[str, Path]:
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides a run, apart from its data."""
+
+    method: Method
+    configs: Mapping[str, Path]
+    overrides: Mapping[str, Mapping[str, Any]]
+    encoder: str
+    samples: int
+    seed: int
+    gpu_id: int
+
+    def config(self, stage: str, sentences: int | None, **paths: Path) -> Config:
+        places = {f"paths.{k}": str(v) for k, v in {"encoder": self.encoder, **paths}.items()}
+        overrides = {**places, "system.seed": self.seed, **self.overrides[stage]}
+        return stage_config(self.configs[stage], stage, overrides, sentences)
+
+
+def load_recipe(
+    method: str,
+    configs: str | Path | None,
+    student: str,
+    overrides: Mapping[str, Any],
+    *,
+    encoder: str | Path,
+    samples: int,
+    seed: int,
+    gpu_id: int,
+) -> Recipe:
+    check_range("samples", samples, 1, 1000)
+    check_range("seed", seed, 0, 2**32 - 1)
+    chosen, paths = load_method(method), _find_configs(Path(configs or DEFAULT_CONFIGS), student)
+    if not chosen.distil and student != "student":
+        raise DenkdError(f"{chosen.name} trains no student, so it cannot take {student}.")
+    # What defines the method comes last: an override for a whole grid must not undo it.
+    general, own = (_overrides_by_stage(paths, x) for x in (overrides, chosen.overrides))
+    merged = {stage: general[stage] | own[stage] for stage in STAGES}
+    return Recipe(chosen, paths, merged, str(encoder), samples, seed, gpu_id)
+
+
+def _find_configs(folder: Path, student: str) -> dict[str, Path]:
     """Each stage's file. A folder may hold several students."""
     paths = {stage: folder / f"{student if stage == 'student' else stage}.cfg" for stage in STAGES}
     students = tuple(sorted(path.stem for path in folder.glob("student*.cfg")))
@@ -40,7 +82,7 @@ def find_configs(folder: Path, student: str) -> dict[str, Path]:
     return paths
 
 
-def overrides_by_stage(
+def _overrides_by_stage(
     paths: Mapping[str, Path], overrides: Mapping[str, Any]
 ) -> dict[str, dict[str, Any]]:
     """Each stage's overrides. `adapt.x.y` is for one stage, and `x.y` for all that have it."""
@@ -62,10 +104,13 @@ def overrides_by_stage(
     return by_stage
 
 
-def stage_config(path: Path, stage: str, overrides: Mapping[str, Any], sentences: int) -> Config:
-    """The config of a stage that learns from so many sentences, checked as far as it can be."""
+def stage_config(
+    path: Path, stage: str, overrides: Mapping[str, Any], sentences: int | None
+) -> Config:
+    """A stage's config, checked as far as it can be. With `sentences`, its steps follow them."""
     steps = _load(path, {})["training"]["max_steps"]
-    config = _load(path, {"training.max_steps": _steps(stage, steps, sentences), **overrides})
+    steps = steps if sentences is None else _steps(stage, steps, sentences)
+    config = _load(path, {"training.max_steps": steps, **overrides})
     with _naming(f"The {stage} config"):
         filled = load_model_from_config(config, auto_fill=True).config.interpolate()
         training = registry.resolve(filled["training"], schema=ConfigSchemaTraining)

@@ -1,24 +1,27 @@
 """The soft-label file, written and read one shard at a time. docs/formats.md has its layout."""
 
 import json
-import time
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
+import numpy as np
 import safetensors.numpy
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
-from ..errors import DenkdError, check_format
+from ..errors import DenkdError, check_choice, check_format
 from ..files import replacing
 from ..pipeline.targets import SoftLabels
 from ..tags import Floats
 
 FORMAT_VERSION = 1
+# What a student can learn from, and the array that holds each.
+TARGETS = {"mean": "probabilities", "one-pass": "one_pass", "one-head": "one_head"}
+UNCERTAINTIES = ("variance", "discrepancy", "none")
 
 
 class Shard(NamedTuple):
@@ -27,22 +30,26 @@ class Shard(NamedTuple):
     arrays: bytes  # from `pack_arrays`, for all the words of the docs
 
 
-def pack_arrays(probabilities: Floats, variance: Floats) -> bytes:
-    return safetensors.numpy.save({"probabilities": probabilities, "variance": variance})
+def pack_arrays(arrays: Mapping[str, Floats]) -> bytes:
+    return safetensors.numpy.save({name: np.ascontiguousarray(x) for name, x in arrays.items()})
+
+
+def check_reading(targets: str, uncertainty: str) -> None:
+    check_choice("targets", targets, tuple(TARGETS))
+    check_choice("uncertainty", uncertainty, UNCERTAINTIES)
 
 
 def write_soft_labels(
-    path: Path, shards: Iterable[Shard], labels: Sequence[str], *, samples: int
+    path: Path, shards: Iterable[Shard], labels: Sequence[str], *, samples: int, seconds: float
 ) -> dict[str, Any]:
     """Returns the file's meta."""
-    start = time.monotonic()
     meta: dict[str, Any] = {"format": FORMAT_VERSION, "labels": list(labels), "samples": samples}
     with replacing(path) as temporary, ZipFile(temporary, "w") as archive:
         for i, shard in enumerate(shards):
             archive.writestr(f"{i}.spacy", shard.text)
             archive.writestr(f"{i}.safetensors", shard.arrays)
             meta.update(shards=i + 1, docs=meta.get("docs", 0) + shard.docs)
-        meta["seconds"] = round(time.monotonic() - start, 1)
+        meta["seconds"] = seconds
         archive.writestr("meta.json", json.dumps(meta))
     return meta
 
@@ -52,15 +59,18 @@ def read_meta(path: Path) -> dict[str, Any]:
         return meta
 
 
-def read_soft_labels(path: Path, vocab: Vocab) -> Iterator[tuple[Doc, SoftLabels]]:
+def read_soft_labels(
+    path: Path, vocab: Vocab, *, targets: str = "mean", uncertainty: str = "variance"
+) -> Iterator[tuple[Doc, SoftLabels]]:
     with _opened(path) as (archive, meta):
         for i in range(meta["shards"]):
             arrays = safetensors.numpy.load(archive.read(f"{i}.safetensors"))
+            arrays["none"] = np.zeros_like(arrays["variance"])
+            probabilities, doubt = arrays[TARGETS[targets]], arrays[uncertainty]
             start = 0
             for doc in DocBin().from_bytes(archive.read(f"{i}.spacy")).get_docs(vocab):
                 rows = slice(start, start := start + len(doc))
-                probabilities, variance = arrays["probabilities"][rows], arrays["variance"][rows]
-                yield doc, SoftLabels(meta["labels"], probabilities, variance)
+                yield doc, SoftLabels(meta["labels"], probabilities[rows], doubt[rows])
 
 
 @contextmanager

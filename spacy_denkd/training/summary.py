@@ -38,7 +38,7 @@ def print_plan(stages: Mapping[str, Stage], seconds: Mapping[str, float]) -> Non
     rows = [
         (
             stage.title,
-            stage.config["training"]["max_steps"] if isinstance(stage, TrainingStage) else "",
+            stage.config["training"]["max_steps"] if type(stage) is TrainingStage else "",
             _duration(due[name]) if name in due else "finished",
         )
         for name, stage in stages.items()

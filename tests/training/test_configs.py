@@ -12,7 +12,11 @@ from spacy.vocab import Vocab
 from spacy_denkd import DenkdError
 
 CONFIGS = ROOT / "configs"
-NAMES = sorted(str(path.relative_to(CONFIGS)) for path in CONFIGS.rglob("*.cfg"))
+NAMES = sorted(
+    str(path.relative_to(CONFIGS))
+    for path in CONFIGS.rglob("*.cfg")
+    if path.parent.name != "methods"
+)
 TEXT, FOUND = "we met Ana Ruiz in Lima", [("Ana Ruiz", "PER"), ("Lima", "LOC")]
 
 

@@ -1,0 +1,92 @@
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import DenkdError
+from ..models.encoder import DEFAULT_ENCODER
+from ..training.labelling import DEFAULT_SAMPLES
+from ..training.recipe import load_recipe
+from ..training.run import DEFAULT_MAX_TARGET
+from .options import (
+    DEFAULT_RAY_CPUS,
+    Configs,
+    Encoder,
+    GpuId,
+    Ray,
+    RayCpus,
+    Samples,
+    StudentConfig,
+    read_overrides,
+)
+
+
+def experiment(
+    context: typer.Context,
+    langs: Annotated[str, typer.Option(help="WikiANN codes, such as es,hi. `paper` is its 27.")],
+    methods: Annotated[str, typer.Option(help="Names or .cfg files, such as denkd,ftdt.")],
+    output: Annotated[Path, typer.Option(help="A new folder, or that of an earlier experiment.")],
+    seeds: Annotated[int, typer.Option(help="How many, from 0.")] = 1,
+    wikiann: Annotated[str, typer.Option(help="A hub name or a folder.")] = "unimelb-nlp/wikiann",
+    split: Annotated[str, typer.Option(help="What to score on: test or validation.")] = "test",
+    encoder: Encoder = DEFAULT_ENCODER,
+    configs: Configs = None,
+    student: StudentConfig = "student",
+    max_target: Annotated[
+        int, typer.Option(help="Use the first so many target sentences. 0 is all.")
+    ] = DEFAULT_MAX_TARGET,
+    samples: Samples = DEFAULT_SAMPLES,
+    cache: Annotated[
+        Path | None, typer.Option(help="A folder in which experiments share their stages.")
+    ] = None,
+    ray: Ray = None,
+    ray_cpus: RayCpus = DEFAULT_RAY_CPUS,
+    gpu_id: GpuId = -1,
+) -> None:
+    """Compare methods on WikiANN, over languages and seeds.
+
+    Further options override the configs, as in `denkd train`.
+    """
+    from ..experiment import grid, tables  # matplotlib takes a while to import
+
+    overrides = read_overrides(context, "Join languages or methods with commas, as in es,hi.")
+    codes = _listed("--langs", langs.lower())
+    recipes = [
+        load_recipe(
+            method,
+            configs,
+            student,
+            overrides,
+            encoder=encoder,
+            samples=samples,
+            seed=0,
+            gpu_id=gpu_id,
+        )
+        for method in _listed("--methods", methods)
+    ]
+    results = grid.experiment(
+        list(tables.papers_f1()) if codes == ["paper"] else codes,
+        recipes,
+        output,
+        seeds=seeds,
+        wikiann=wikiann,
+        split=split,
+        max_target=max_target,
+        cache=cache,
+        ray=ray,
+        ray_cpus=ray_cpus,
+    )
+    print(tables.write_up(results))
+    if failures := results["failures"]:
+        raise DenkdError(
+            f"{len(failures)} cell(s) failed. {output / 'results.md'} has the causes, and the "
+            "same command tries them again."
+        )
+
+
+def _listed(option: str, text: str) -> list[str]:
+    names = list(dict.fromkeys(filter(None, map(str.strip, re.split("[,;]", text)))))
+    if not names:
+        raise DenkdError(f"{option} is empty. Name at least one.")
+    return names
