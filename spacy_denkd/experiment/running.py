@@ -29,8 +29,7 @@ def run_on(
 ) -> Iterator[tuple[Name, str | None]]:
     """The same, with each stage a Ray task that waits for the one before it."""
     ray = cluster.ray
-    # A fresh process for each stage gives its memory back.
-    task = ray.remote(max_calls=1, **cluster.resources)(_attempt)
+    task = ray.remote(**cluster.resources)(_attempt)
     tasks: dict[Path, Any] = {}
     ending: dict[Any, list[Name]] = {}
     for name, chain in chains.items():
