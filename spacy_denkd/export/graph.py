@@ -75,10 +75,9 @@ class _Graph:
         pieces = self.op("Mul", pieces, self.op("Gather", scales[:, None], rows))
         length = self.op("Shape", "ids", start=1)
         positions = self.op("Slice", encoder.positions.weight, np.array([0]), length)
-        norm = encoder.norm
         states = self.op("Flatten", self.op("Add", pieces, positions), axis=2)
         self._in_windows = self.op("Concat", self.op("Shape", "ids"), np.array([-1]), axis=0)
-        return self.op("LayerNormalization", states, norm.weight, norm.bias, epsilon=norm.eps)
+        return self._norm(states, encoder.norm)
 
     def layer(self, layer: Layer, states: str, *, firsts_only: bool) -> str:
         parts = (layer.query, layer.key, layer.value)
@@ -100,12 +99,11 @@ class _Graph:
 
     def _add_and_norm(self, states: str, input: str, dense: nn.Linear, norm: nn.LayerNorm) -> str:
         [product] = self._products(input, dense)
-        return self.op(
-            "SkipLayerNormalization",
-            *(product, states, norm.weight, norm.bias, dense.bias),
-            epsilon=norm.eps,
-            domain=_MICROSOFT,
-        )
+        # On a CPU, the fused SkipLayerNormalization is slower than its parts.
+        return self._norm(self.op("Add", self.op("Add", product, dense.bias), states), norm)
+
+    def _norm(self, states: str, norm: nn.LayerNorm) -> str:
+        return self.op("LayerNormalization", states, norm.weight, norm.bias, epsilon=norm.eps)
 
     def _products(self, input: str, *layers: nn.Linear) -> list[str]:
         """The input times each layer's weight. The operators that follow add the biases."""

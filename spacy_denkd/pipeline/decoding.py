@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from spacy.attrs import ENT_IOB, SENT_START
+from spacy.attrs import ENT_IOB, ENT_TYPE, IS_SPACE, SENT_START
 from spacy.tokens import Doc, Span
 
 from .. import tags
@@ -117,18 +117,20 @@ def set_entities(doc: Doc, found: Sequence[Found], *, overwrite: bool) -> list[S
             token.ent_kb_id = token.ent_id = 0
         doc.set_ents(spans, default="outside")
     else:
-        blocked = [doc[t.i : t.i + 1] for t in doc if t.ent_iob == _BEGIN and not t.ent_type]
+        iob, label = doc.to_array([ENT_IOB, ENT_TYPE]).reshape(-1, 2).T
+        blocked = [doc[i : i + 1] for i in np.flatnonzero((iob == _BEGIN) & (label == 0))]
         doc.set_ents([*doc.ents, *spans], blocked=blocked, default="outside")
     return spans
 
 
 def _constraints(doc: Doc, overwrite: bool) -> tuple[Bools, Bools]:
     """The tokens that are preset or blocked, and the tokens that no entity may run into."""
-    iob, sentence = doc.to_array([ENT_IOB, SENT_START]).reshape(-1, 2).T
+    iob, sentence, space = doc.to_array([ENT_IOB, SENT_START, IS_SPACE]).reshape(-1, 3).T
     taken = ((iob == _BEGIN) | (iob == _INSIDE)) & (not overwrite)
     breaks = (sentence == 1) | taken
     breaks[:1] = True
-    breaks[[token.i for token in doc if token.is_space and _ends_paragraph(token.text)]] = True
+    for i in space.nonzero()[0].tolist():
+        breaks[i] |= _ends_paragraph(doc[i].text)
     return taken, breaks
 
 

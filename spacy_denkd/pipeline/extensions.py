@@ -48,7 +48,7 @@ def register_extensions(prefix: str = "") -> None:
 
 
 def set_values(doc: Doc, spans: Sequence[Span], prediction: Prediction, prefix: str) -> None:
-    offsets = [token.idx for token in doc]
+    offsets = doc.to_array("IDX").tolist()
     _set_all(doc, f"{prefix}uncertainty", offsets, prediction.uncertainty.tolist())
     if prediction.mc_variance is not None:
         _set_all(doc, f"{prefix}mc_variance", offsets, prediction.mc_variance.tolist())

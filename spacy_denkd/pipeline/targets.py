@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from spacy.attrs import ORTH
 from spacy.tokens import Doc
 from spacy.training import Example
 
@@ -43,7 +44,8 @@ def is_raw(example: Example) -> bool:
 
 def word_mask(docs: Iterable[Doc]) -> Bools:
     """Which tokens print something. The others take no part in tagging."""
-    return np.array([bool(visible(token.text)) for doc in docs for token in doc], dtype=bool)
+    words = (doc.vocab.strings[orth] for doc in docs for orth in doc.to_array(ORTH).tolist())
+    return np.array([word.isalnum() or bool(visible(word)) for word in words], dtype=bool)
 
 
 def labels_in(examples: Iterable[Example]) -> list[str]:
