@@ -23,6 +23,8 @@ from spacy_denkd.progress import progress_bar
 
 BATCH_SIZES = (1, 2, 4, 8, 16, 32)
 TRAINING_STEPS = 3
+# Imported once for all entrants, so load times leave them out.
+LIBRARIES = ["spacy_denkd.training.recipe", "spacy_transformers", "transformers.pipelines"]
 Call = Callable[..., Any]
 
 
@@ -61,7 +63,9 @@ def main(
 
 @contextmanager
 def process() -> Iterator[Call]:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+    context = get_context("forkserver")
+    context.set_forkserver_preload(LIBRARIES)
+    with ProcessPoolExecutor(1, context) as pool:
         yield lambda function, *arguments: pool.submit(function, *arguments).result()
 
 
