@@ -17,6 +17,9 @@ def label(
     output: Annotated[Path, typer.Argument(help="The file of soft labels to write.")],
     samples: Samples = labelling.DEFAULT_SAMPLES,
     seed: Annotated[int, typer.Option(help="The seed of the dropout.")] = 0,
+    plain: Annotated[
+        bool, typer.Option("--plain", help="Add a pass without dropout, for the ablations.")
+    ] = False,
     encoding: Encoding = "utf-8",
     ray: Ray = None,
     ray_cpus: RayCpus = DEFAULT_RAY_CPUS,
@@ -28,5 +31,7 @@ def label(
     find_component(nlp, Teacher)
     docs = read_docs(target, nlp, encoding, tags=False)
     with ray_mapper(ray, ray_cpus, teacher, gpu_id) as mapper:
-        meta = labelling.label(nlp, docs, output, samples=samples, seed=seed, mapper=mapper)
+        meta = labelling.label(
+            nlp, docs, output, samples=samples, seed=seed, plain=plain, mapper=mapper
+        )
     print(f"Wrote soft labels for {meta['docs']:,} distinct docs to {output}")

@@ -106,7 +106,7 @@ def _projected(teacher: Teacher, docs: dict[str, list[Doc]]) -> dict[str, dict[s
 
 
 def _uncertainty(teacher: Teacher, docs: list[Doc], samples: int) -> dict[str, Any]:
-    arrays = label_arrays(teacher, docs, samples=samples, seed=0)
+    arrays = label_arrays(teacher, docs, samples=samples, seed=0, plain=True)
     guessed = np.array(tag_names(teacher.labels))[arrays["probabilities"].argmax(axis=1)]
     gold = [f"{t.ent_iob_}-{t.ent_type_}" if t.ent_type else "O" for doc in docs for t in doc]
     wrong, weights = guessed != np.array(gold), np.exp(-arrays["variance"])

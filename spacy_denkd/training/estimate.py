@@ -13,15 +13,13 @@ from ..formats.docbin import without_annotation
 from ..models.sampling import sample
 from ..pipeline.base import TaggerPipe, find_component
 from .data import Corpora
-from .stages import Stage, TrainingStage
+from .stages import LabellingStage, Stage, TrainingStage
 
 _PROBE_DOCS = 16
 _USUAL_BATCH = 32
 
 
-def estimate_seconds(
-    stages: Mapping[str, Stage], corpora: Corpora, samples: int
-) -> dict[str, float]:
+def estimate_seconds(stages: Mapping[str, Stage], corpora: Corpora) -> dict[str, float]:
     """For each stage. This loads the encoder, and so checks it too."""
     configs = {name: x.config for name, x in stages.items() if isinstance(x, TrainingStage)}
     start = time.perf_counter()
@@ -38,6 +36,11 @@ def estimate_seconds(
         size = size if isinstance(size, int) else _USUAL_BATCH
         return training["max_steps"] * min(size, len(docs))
 
+    labelling = sum(
+        x.samples * one_pass + x.plain * predict
+        for x in stages.values()
+        if isinstance(x, LabellingStage)
+    )
     scoring = predict * len(corpora.dev) * _words(corpora.dev) / _words(corpora.target)
     fixed = 2 * loading + 2 * scoring * min(1, 300 / len(corpora.dev))
     return {
@@ -45,7 +48,7 @@ def estimate_seconds(
         "adapt": fixed
         + seen("adapt", "source_size", corpora.train) * source
         + seen("adapt", "target_size", corpora.target) * (target + predict),
-        "label": loading + len(corpora.target) * (samples * one_pass + predict),
+        "label": loading + len(corpora.target) * labelling,
         "student": fixed
         + 2 * scoring
         + ("label" in stages) * seen("student", "size", corpora.target) * distil,

@@ -47,19 +47,20 @@ def label(
     *,
     samples: int = DEFAULT_SAMPLES,
     seed: int = 0,
+    plain: bool = False,
     mapper: Mapper | None = None,
 ) -> dict[str, Any]:
     """Write the teacher's Monte-Carlo soft labels for each distinct doc. Returns the file's meta.
 
-    Finished shards wait in a folder beside `output`, where a call that follows an
-    interrupted one finds them.
+    `plain` adds a pass without dropout, which only baselines and ablations read. Finished shards
+    wait in a folder beside `output`, where a call that follows an interrupted one finds them.
     """
     check_range("samples", samples, 1, 1000)
     teacher = find_component(nlp, Teacher)
     finished = output.with_name(f".{output.name}-shards")
     # Whatever trains a teacher changes its heads, which are far smaller than its encoder.
     settings = [repr(getattr(x, "settings", "")) for n in teacher.model.walk() for x in n.shims]
-    recipe = fingerprint(heads_of(teacher.model).to_bytes(), settings, samples, seed)
+    recipe = fingerprint(heads_of(teacher.model).to_bytes(), settings, samples, seed, plain)
 
     # The text is read to its end first, for its faults and its size, but not into memory.
     with TemporaryFile() as spool:
@@ -72,7 +73,8 @@ def label(
             raise DenkdError("There is no text to label.")
         due, start = [shard for shard in shards if not shard.result.exists()], monotonic()
         jobs = ((shard.text(spool), (seed + shard.number) % 2**32) for shard in due)
-        results = (mapper or local_mapper(nlp))(partial(_label_shard, samples=samples), jobs)
+        label_shard = partial(_label_shard, samples=samples, plain=plain)
+        results = (mapper or local_mapper(nlp))(label_shard, jobs)
         with progress_bar("Labelling", sum(shard.words for shard in due), "words") as bar:
             for shard, arrays in zip(due, results, strict=True):
                 with replacing(shard.result) as temporary:
@@ -88,22 +90,20 @@ def label(
 
 
 def label_arrays(
-    teacher: Teacher, docs: list[Doc], *, samples: int, seed: int
+    teacher: Teacher, docs: list[Doc], *, samples: int, seed: int, plain: bool
 ) -> dict[str, Floats]:
-    """All that any method's student learns from, for the words of all the docs."""
+    """What students learn from, for the words of all the docs."""
     mean, variance = soft_labels(sample(teacher.model, docs, passes=samples, seed=seed))
-    heads = without_dropout(teacher.model, docs)
-    arrays = {
-        "probabilities": mean,
-        "variance": variance,
-        "one_pass": heads.mean(dim=1),
-        "one_head": heads[:, 0],
-        "discrepancy": discrepancy(*heads.unbind(dim=1)),
-    }
+    arrays = {"probabilities": mean, "variance": variance}
+    if plain:
+        heads = without_dropout(teacher.model, docs)
+        arrays["one_pass"], arrays["one_head"] = heads.mean(dim=1), heads[:, 0]
+        arrays["discrepancy"] = discrepancy(*heads.unbind(dim=1))
     return {name: tensor.numpy() for name, tensor in arrays.items()}
 
 
-def _label_shard(nlp: Language, job: tuple[bytes, int], *, samples: int) -> bytes:
+def _label_shard(nlp: Language, job: tuple[bytes, int], *, samples: int, plain: bool) -> bytes:
     text, seed = job
+    teacher = find_component(nlp, Teacher)
     docs = list(DocBin().from_bytes(text).get_docs(nlp.vocab))
-    return pack_arrays(label_arrays(find_component(nlp, Teacher), docs, samples=samples, seed=seed))
+    return pack_arrays(label_arrays(teacher, docs, samples=samples, seed=seed, plain=plain))

@@ -11,6 +11,7 @@ from ..pipeline.tokenizer import pipeline_name
 from .fingerprints import docs_fingerprint, encoder_fingerprint, fingerprint
 from .recipe import Recipe
 from .stages import DirectStage, LabellingStage, Stage, TrainingStage, config_key
+from .store import passes_for
 
 
 class Corpus(NamedTuple):
@@ -56,8 +57,9 @@ def plan(
 
     config = recipe.config("student", target.sentences, dev=dev.path, teacher=adapted.output)
     if recipe.method.distil:
-        key = fingerprint(adapted.key, target.key, recipe.samples, recipe.seed)
-        settings = (adapted.output, target.path, recipe.samples, recipe.seed, recipe.gpu_id)
+        samples, plain = passes_for(config["corpora"]["train"], recipe.samples)
+        key = fingerprint(adapted.key, target.key, samples, recipe.seed, plain)
+        settings = (adapted.output, target.path, samples, recipe.seed, plain, recipe.gpu_id)
         stages["label"] = LabellingStage("Label the target", place("label", key), *settings)
         config["paths"]["labels"] = str(stages["label"].output)
         title, kind = "Train the student", TrainingStage

@@ -95,7 +95,7 @@ def train(
     parts = (Corpus.of(path, getattr(corpora, name)) for name, path in files.items())
     stages = plan(recipe, *parts, lang=lang, place=place)
     is_due = not all(stage.is_finished for stage in stages.values())
-    print_plan(stages, estimate_seconds(stages, corpora, samples) if is_due else {})
+    print_plan(stages, estimate_seconds(stages, corpora) if is_due else {})
 
     outputs = {name: stage.output for name, stage in stages.items()}
     with claimed(folder):

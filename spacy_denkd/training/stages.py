@@ -125,6 +125,7 @@ class LabellingStage:
     target: Path
     samples: int
     seed: int
+    plain: bool
     gpu_id: int
 
     @property
@@ -135,7 +136,7 @@ class LabellingStage:
         use_device(self.gpu_id)
         nlp = spacy.load(self.teacher)
         docs = read_docbin(self.target, nlp.vocab)
-        label(nlp, docs, self.output, samples=self.samples, seed=self.seed)
+        label(nlp, docs, self.output, samples=self.samples, seed=self.seed, plain=self.plain)
 
 
 def _calibrate(nlp: Language, dev: Path) -> None:

@@ -39,6 +39,13 @@ def check_reading(targets: str, uncertainty: str) -> None:
     check_choice("uncertainty", uncertainty, UNCERTAINTIES)
 
 
+def passes_for(corpus: Mapping[str, Any], samples: int) -> tuple[int, bool]:
+    """The dropout passes that a student's corpus needs, and whether it needs one without."""
+    targets, uncertainty = corpus.get("targets", "mean"), corpus.get("uncertainty", "variance")
+    is_sampled = targets == "mean" or uncertainty == "variance"
+    return samples if is_sampled else 1, targets != "mean" or uncertainty == "discrepancy"
+
+
 def write_soft_labels(
     path: Path, shards: Iterable[Shard], labels: Sequence[str], *, samples: int, seconds: float
 ) -> dict[str, Any]:
@@ -66,6 +73,11 @@ def read_soft_labels(
         for i in range(meta["shards"]):
             arrays = safetensors.numpy.load(archive.read(f"{i}.safetensors"))
             arrays["none"] = np.zeros_like(arrays["variance"])
+            if not {TARGETS[targets], uncertainty} <= arrays.keys():
+                raise DenkdError(
+                    f'targets = "{targets}" with uncertainty = "{uncertainty}" needs a pass '
+                    f"without dropout, which {path} lacks. Write it with `denkd label --plain`."
+                )
             probabilities, doubt = arrays[TARGETS[targets]], arrays[uncertainty]
             start = 0
             for doc in DocBin().from_bytes(archive.read(f"{i}.spacy")).get_docs(vocab):

@@ -49,6 +49,18 @@ def test_label_writes_each_distinct_sentence_once_and_is_seeded(run, denkd, tmp_
     assert label("--samples", 100)[1][1].variance > 5 * unknown.variance
 
 
+@pytest.mark.parametrize("reading", [{"targets": "one-head"}, {"uncertainty": "discrepancy"}])
+def test_the_pass_without_dropout_is_made_on_request(run, denkd, tmp_path, reading):
+    text, path = tmp_path / "raw.txt", tmp_path / "labels.zip"
+    text.write_text("Luis left Oslo\n")
+    assert denkd("label", run.adapted, text, path) == 0
+    with pytest.raises(DenkdError, match="denkd label --plain"):
+        list(read_soft_labels(path, Vocab(), **reading))
+    assert denkd("label", run.adapted, text, path, "--plain") == 0
+    [(_, soft)] = read_soft_labels(path, Vocab(), **reading)
+    assert soft.probabilities.argmax(axis=1).astype(bool).tolist() == [True, False, True]
+
+
 def test_truncated_and_newer_soft_labels_are_refused(run, tmp_path):
     path = tmp_path / "labels.zip"
     path.write_bytes(run.labels.read_bytes()[:-40])
