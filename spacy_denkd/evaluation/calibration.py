@@ -6,6 +6,7 @@ from ..errors import DenkdError
 from .outcomes import Outcomes, Scored, judge
 
 MIN_ENTITIES = 20
+_MIN_MISTAKES = 5
 _LOWEST, _HIGHEST = 0.2, 10.0
 
 
@@ -22,14 +23,15 @@ class Threshold(NamedTuple):
 def fit_temperature(scored: Scored, decoding: str) -> float:
     """The temperature under which the entities' confidence has the least squared error."""
     lattice = scored.lattice()
+    right = judge(scored.gold, lattice.decode(decoding)).right
+    if len(right) < MIN_ENTITIES:
+        raise TooFewEntities(
+            f"The model finds {len(right)} entities in the labelled text, and "
+            f"calibration needs {MIN_ENTITIES}. Give it about 100 sentences."
+        )
 
     def error(temperature: float) -> float:
         outcomes = judge(scored.gold, lattice.decode(decoding, temperature=temperature))
-        if len(outcomes.right) < MIN_ENTITIES:
-            raise TooFewEntities(
-                f"The model finds {len(outcomes.right)} entities in the labelled text, and "
-                f"calibration needs {MIN_ENTITIES}. Give it about 100 sentences."
-            )
         return float(np.square(outcomes.confidence - outcomes.right).mean())
 
     best = 1.0
@@ -37,6 +39,8 @@ def fit_temperature(scored: Scored, decoding: str) -> float:
     for _ in range(2):
         best, step = min(grid.tolist(), key=error), grid[1] / grid[0]
         grid = np.geomspace(best / step, best * step, 13).clip(_LOWEST, _HIGHEST)
+    if np.count_nonzero(~right) < _MIN_MISTAKES:
+        best = max(best, 1.0)  # text with next to no mistakes would make every entity certain
     return round(best, 3)
 
 

@@ -48,6 +48,13 @@ def test_the_temperature_makes_confidence_equal_precision():
     assert fit_temperature(data, "viterbi") == pytest.approx(log(99) / log(3), rel=0.03)
 
 
+@pytest.mark.parametrize(("mistakes", "temperature"), [(0, 1), (4, 1), (5, log(4) / log(16))])
+def test_only_text_with_some_mistakes_may_raise_the_confidence(mistakes, temperature):
+    row = [0.2, 0.8, 1e-30]
+    data = scored(*[[("B-X", row)]] * 80, *[[("O", row)]] * mistakes)
+    assert fit_temperature(data, "viterbi") == pytest.approx(temperature, rel=0.03)
+
+
 def test_the_threshold_is_the_lowest_that_reaches_the_precision():
     confidence = np.array([0.95, 0.9, 0.8, 0.7, 0.6, 0.5])
     outcomes = Outcomes([], [], confidence, np.array([0, 1, 1, 1, 0, 0], dtype=bool), 3)

@@ -65,7 +65,6 @@ def test_several_files_become_a_working_pipeline(denkd, encoder, tmp_path, capsy
     nlp = spacy.load(out / "model")
     assert (nlp.pipe_names, nlp.meta["name"]) == (["ner"], "denkd_zh_yue")
     assert ents(nlp("Luis saw Nautilus")) == [("Luis", "PER"), ("Nautilus", "SHIP")]
-    assert nlp.get_pipe("ner").temperature != 1
     assert str(tmp_path) not in (out / "model/config.cfg").read_text()
     assert spacy.load(out / "teacher").get_pipe_meta("teacher").factory == "denkd_teacher"
     assert "Nautilus" in (out / "report.html").read_text(encoding="utf-8")
@@ -77,6 +76,15 @@ def test_several_files_become_a_working_pipeline(denkd, encoder, tmp_path, capsy
     ships = [sum(e.label_ == "SHIP" for doc in docs for e in doc.ents) for docs in (train, dev)]
     assert ["SHIP", *map(str, ships)] in [line.split() for line in before_training.splitlines()]
     assert "Expect this to take about" in before_training
+
+
+def test_the_student_is_calibrated_on_the_development_text(train, tmp_path):
+    rows = [(w, tags if i % 2 else ["O"] * len(w)) for i, (w, tags) in enumerate(sentences(60, 3))]
+    write_columns(tmp_path / "dev.conll", rows)
+    overrides = {name[2:]: value for name, value in zip(QUICK[::2], QUICK[1::2], strict=True)}
+    result = train(dev=tmp_path / "dev.conll", overrides=BRIEF | overrides)
+    [entity] = spacy.load(result.model)("Luis").ents
+    assert entity._.confidence < 0.8
 
 
 def test_changed_inputs_redo_what_depends_on_them(train, tmp_path):
