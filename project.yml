@@ -24,7 +24,7 @@ vars:
   # For `prose`: a folder of Universal NER, the pipeline to compare with, and its max_target.
   uner: "uner"
   baseline: "xx_ent_wiki_sm"
-  prose_target: 2000
+  prose_target: 1000
 
 workflows:
   all:
@@ -252,13 +252,13 @@ commands:
       - "metrics/prose-zh_gsd.json"
 
   - name: costs
-    help: "After `all`, measure how time and memory grow with the input"
+    help: "After `demo`, measure how time and memory grow with the input"
     script:
-      - "python scripts/scaling.py training/${vars.lang}/model assets/es-raw.txt metrics/scaling.json"
-      - "python scripts/command_costs.py training/${vars.lang}/teacher/model-last training/${vars.lang}/model assets/es-raw.txt metrics/costs.json"
+      - "python scripts/scaling.py demo/es/model assets/es-raw.txt metrics/scaling.json --layers 2"
+      - "python scripts/command_costs.py demo/es/teacher/model-last demo/es/model assets/es-raw.txt metrics/costs.json"
     deps:
-      - "training/${vars.lang}/teacher/model-last"
-      - "training/${vars.lang}/model"
+      - "demo/es/teacher/model-last"
+      - "demo/es/model"
     outputs:
       - "metrics/scaling.json"
       - "metrics/costs.json"
