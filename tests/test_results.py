@@ -1,0 +1,52 @@
+"""The published figures are those in results/, which the workflows wrote."""
+
+import srsly
+from helpers import ROOT
+
+PAGE = (ROOT / "docs/results.md").read_text(encoding="utf-8")
+
+
+def result(name):
+    return srsly.read_json(ROOT / "results" / f"{name}.json")
+
+
+def row(*cells):
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def f1(scores):
+    return f"{100 * scores['ents_f']:.2f}"
+
+
+def test_the_spanish_table():
+    spanish = result("es")
+    for model, parts in spanish["scores"].items():
+        cells = [
+            f1(part[decoding]) for part in parts.values() for decoding in ("viterbi", "argmax")
+        ]
+        assert row(model, *cells, f"{spanish['seconds'][model] / 60:.1f}") in PAGE
+    assert f1(spanish["performance"]) in (ROOT / "README.md").read_text(encoding="utf-8")
+
+
+def test_the_table_of_seeds():
+    for seed in range(3):
+        before, after = result(f"es-validation-seed{seed}").values()
+        cells = [f1(model[part]["viterbi"]) for part in before for model in (before, after)]
+        assert row(seed, *cells) in PAGE
+
+
+def test_the_table_of_uncertainty():
+    spanish, hindi = (result(f"{lang}-uncertainty")["uncertainty"] for lang in ("es", "hi"))
+    for name in spanish:
+        cells = [f"{lang[name][key]:.3f}" for lang in (spanish, hindi) for key in ("auroc", "ece")]
+        assert row(name, *cells) in PAGE
+
+
+def test_the_table_of_long_documents():
+    for size in result("scaling")["documents"]:
+        assert row(f"{size['characters']:,}", size["seconds"], size["mb"]) in PAGE
+
+
+def test_the_table_of_prose():
+    for name in ("pt_bosque", "da_ddt", "de_pud", "zh_gsd"):
+        assert row(f"`{name}`", *map(f1, result(f"prose-{name}").values())) in PAGE
