@@ -19,6 +19,12 @@ torch.set_num_threads(1)  # tiny models only lose time to threads
 # Not WikiANN's own order: the names have to come from the data set's features.
 TAGS = ["I-SHIP", "B-LOC", "O", "B-PER", "I-PER", "I-LOC", "B-SHIP"]
 SPLITS = {"train": 200, "validation": 100, "test": 40}
+SLOWEST = ("test_project.py", "test_ray.py", "test_real_encoder.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name not in SLOWEST)
 
 
 @pytest.fixture(autouse=True)
