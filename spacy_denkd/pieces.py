@@ -24,6 +24,8 @@ _PLAIN_PUNCTUATION = str.maketrans(
 
 def visible(word: str) -> str:
     """A word without its outer whitespace and the characters that print nothing."""
+    if word.isalnum():  # most words
+        return word
     if not word.isprintable():
         word = "".join(" " if c.isspace() else c for c in word if c.isprintable() or c.isspace())
     return word.replace("\ufffd", "").strip()

@@ -45,7 +45,7 @@ def is_raw(example: Example) -> bool:
 def word_mask(docs: Iterable[Doc]) -> Bools:
     """Which tokens print something. The others take no part in tagging."""
     words = (doc.vocab.strings[orth] for doc in docs for orth in doc.to_array(ORTH).tolist())
-    return np.array([word.isalnum() or bool(visible(word)) for word in words], dtype=bool)
+    return np.array([bool(visible(word)) for word in words], dtype=bool)
 
 
 def labels_in(examples: Iterable[Example]) -> list[str]:

@@ -11,7 +11,7 @@ from spacy.util import minibatch, registry
 from ..errors import DenkdError, check_range
 from ..formats.docbin import read_docbin, without_annotation
 from ..pipeline.targets import is_raw, set_soft_labels
-from .store import check_reading, read_soft_labels
+from .store import MEAN, VARIANCE, check_reading, read_soft_labels
 
 Corpus = Callable[[Language], Iterable[Example]]
 
@@ -30,7 +30,7 @@ def create_adaptation_corpus_v1(source: Corpus, target: Path | None) -> Corpus:
 
 @registry.readers("spacy-denkd.SoftLabelCorpus.v1")
 def create_soft_label_corpus_v1(
-    path: Path | None, targets: str = "mean", uncertainty: str = "variance"
+    path: Path | None, targets: str = MEAN, uncertainty: str = VARIANCE
 ) -> Corpus:
     """The output of `denkd label`. Other settings than the defaults give the ablations."""
     check_reading(targets, uncertainty)

@@ -26,9 +26,12 @@ def estimate_seconds(stages: Mapping[str, Stage], corpora: Corpora) -> dict[str,
     teacher = _untrained(configs["teacher"], corpora)
     loading = min(10.0, time.perf_counter() - start)  # it may have included a download
     source, target = (_each(partial(_learn, teacher), x) for x in (corpora.train, corpora.target))
-    distil = _each(partial(_learn, _untrained(configs["student"], corpora)), corpora.target)
     predict = _each(teacher.tag_scores, corpora.target)
-    one_pass = _each(lambda docs: sample(teacher.model, docs, passes=1, seed=0), corpora.target)
+    distil = labelling = 0.0
+    if isinstance(stage := stages.get("label"), LabellingStage):
+        distil = _each(partial(_learn, _untrained(configs["student"], corpora)), corpora.target)
+        one_pass = _each(partial(sample, teacher.model, passes=1, seed=0), corpora.target)
+        labelling = stage.samples * one_pass + stage.plain * predict
 
     def seen(stage: str, setting: str, docs: Sequence[Doc]) -> int:
         training = configs[stage].interpolate()["training"]
@@ -36,11 +39,6 @@ def estimate_seconds(stages: Mapping[str, Stage], corpora: Corpora) -> dict[str,
         size = size if isinstance(size, int) else _USUAL_BATCH
         return training["max_steps"] * min(size, len(docs))
 
-    labelling = sum(
-        x.samples * one_pass + x.plain * predict
-        for x in stages.values()
-        if isinstance(x, LabellingStage)
-    )
     scoring = predict * len(corpora.dev) * _words(corpora.dev) / _words(corpora.target)
     fixed = 2 * loading + 2 * scoring * min(1, 300 / len(corpora.dev))
     return {
@@ -49,9 +47,7 @@ def estimate_seconds(stages: Mapping[str, Stage], corpora: Corpora) -> dict[str,
         + seen("adapt", "source_size", corpora.train) * source
         + seen("adapt", "target_size", corpora.target) * (target + predict),
         "label": loading + len(corpora.target) * labelling,
-        "student": fixed
-        + 2 * scoring
-        + ("label" in stages) * seen("student", "size", corpora.target) * distil,
+        "student": fixed + 2 * scoring + seen("student", "size", corpora.target) * distil,
     }
 
 

@@ -22,6 +22,8 @@ FORMAT_VERSION = 1
 # What a student can learn from, and the array that holds each.
 TARGETS = {"mean": "probabilities", "one-pass": "one_pass", "one-head": "one_head"}
 UNCERTAINTIES = ("variance", "discrepancy", "none")
+# DenKD's own choices, and the only ones that need the dropout passes.
+MEAN, VARIANCE = "mean", "variance"
 
 
 class Shard(NamedTuple):
@@ -41,9 +43,9 @@ def check_reading(targets: str, uncertainty: str) -> None:
 
 def passes_for(corpus: Mapping[str, Any], samples: int) -> tuple[int, bool]:
     """The dropout passes that a student's corpus needs, and whether it needs one without."""
-    targets, uncertainty = corpus.get("targets", "mean"), corpus.get("uncertainty", "variance")
-    is_sampled = targets == "mean" or uncertainty == "variance"
-    return samples if is_sampled else 1, targets != "mean" or uncertainty == "discrepancy"
+    targets, uncertainty = corpus.get("targets", MEAN), corpus.get("uncertainty", VARIANCE)
+    is_sampled = targets == MEAN or uncertainty == VARIANCE
+    return samples if is_sampled else 1, targets != MEAN or uncertainty == "discrepancy"
 
 
 def write_soft_labels(
@@ -67,7 +69,7 @@ def read_meta(path: Path) -> dict[str, Any]:
 
 
 def read_soft_labels(
-    path: Path, vocab: Vocab, *, targets: str = "mean", uncertainty: str = "variance"
+    path: Path, vocab: Vocab, *, targets: str = MEAN, uncertainty: str = VARIANCE
 ) -> Iterator[tuple[Doc, SoftLabels]]:
     with _opened(path) as (archive, meta):
         for i in range(meta["shards"]):
