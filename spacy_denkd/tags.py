@@ -7,7 +7,7 @@ Functions take the words of many texts at once. `scores` is (words, tags): logit
 with -inf where a tag is forbidden. `lengths` gives the number of words in each text.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,6 +47,15 @@ def entities(tags: Ints) -> list[Entity]:
         else:
             found.append((i, i + 1, label))
     return found
+
+
+def path_of(found: Iterable[Entity], words: int) -> Ints:
+    """The tags that spell these entities."""
+    path = np.full(words, OUTSIDE)
+    for start, end, label in found:
+        path[start] = begin_tag(label)
+        path[start + 1 : end] = inside_tag(label)
+    return path
 
 
 def best_path(scores: Floats, lengths: Sequence[int]) -> Ints:

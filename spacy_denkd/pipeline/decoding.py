@@ -75,15 +75,12 @@ class Lattice:
         else:
             path = self._scores.argmax(axis=1)
             path[self._breaks & (path > 0) & (path % 2 == 0)] -= 1
-        chosen = np.full_like(path, OUTSIDE)
         kept: list[tuple[Entity, float]] = []
         for entity in tags.entities(path):
             confidence = tags.entity_probability(marginals, entity)
             if confidence >= min_confidence:
-                start, end, label = entity
-                chosen[start] = tags.begin_tag(label)
-                chosen[start + 1 : end] = tags.inside_tag(label)
                 kept.append((entity, confidence))
+        chosen = tags.path_of((entity for entity, _ in kept), len(path))
         # A name's words tend to err together. The marginal takes each as fresh evidence
         # and is too sure, and a word's own softmax ignores the others. Their mean is
         # better calibrated than either.

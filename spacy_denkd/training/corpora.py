@@ -11,6 +11,7 @@ from spacy.util import minibatch, registry
 from ..errors import DenkdError, check_range
 from ..formats.docbin import read_docbin, without_annotation
 from ..pipeline.targets import is_raw, set_soft_labels
+from .spelling import capitalised_labels, mended
 from .store import MEAN, VARIANCE, check_reading, read_soft_labels
 
 Corpus = Callable[[Language], Iterable[Example]]
@@ -30,17 +31,20 @@ def create_adaptation_corpus_v1(source: Corpus, target: Path | None) -> Corpus:
 
 @registry.readers("spacy-denkd.SoftLabelCorpus.v1")
 def create_soft_label_corpus_v1(
-    path: Path | None, targets: str = MEAN, uncertainty: str = VARIANCE
+    path: Path | None, targets: str = MEAN, uncertainty: str = VARIANCE, mend: bool = False
 ) -> Corpus:
-    """The output of `denkd label`. Other settings than the defaults give the ablations."""
+    """The output of `denkd label`. Other `targets` and `uncertainty` give the ablations."""
     check_reading(targets, uncertainty)
 
     def read(nlp: Language) -> Iterator[Example]:
         if path is None:
             raise DenkdError('The corpus has no "path". Set labels in [paths], or --paths.labels.')
-        labels = read_soft_labels(Path(path), nlp.vocab, targets=targets, uncertainty=uncertainty)
-        for doc, soft in labels:
-            set_soft_labels(doc, soft)
+        labels = partial(
+            read_soft_labels, Path(path), nlp.vocab, targets=targets, uncertainty=uncertainty
+        )
+        capitalised = capitalised_labels(labels()) if mend else set()
+        for doc, soft in labels():
+            set_soft_labels(doc, mended(doc, soft, capitalised) if mend else soft)
             yield Example(without_annotation(doc), doc)
 
     return read
