@@ -35,7 +35,7 @@ def test_mbert_learns_spanish_entities_from_the_english_sample(denkd, folder):
     assert denkd("evaluate", student, ASSETS / "es-test.jsonl", "--json", scores) == 0
     assert srsly.read_json(scores)["ents_f"] > 0.7
     nlp = spacy.load(student)
-    texts = (ASSETS / "es-raw.txt").read_text(encoding="utf-8").splitlines()[:10]
+    texts = (ASSETS / "es-raw.txt").read_text(encoding="utf-8").splitlines()[:20]
     for text, together in zip(texts, nlp.pipe(texts), strict=True):
         alone = pytest.approx([token._.uncertainty for token in nlp(text)], abs=1e-3)
         assert [token._.uncertainty for token in together] == alone

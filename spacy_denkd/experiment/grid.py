@@ -106,7 +106,8 @@ def _chains(
 
     train, dev, target, gold = corpora
     # With no language in its name, a model that saw no target text serves them all.
-    stages = plan(recipe, train, dev, target, lang="xx", place=place)
+    # With the plain pass, one file of labels serves every method that has the same teacher.
+    stages = plan(recipe, train, dev, target, lang="xx", place=place, plain=True)
     teacher, adapted, model = (
         cast(TrainingStage, stages[x]) for x in ("teacher", "adapt", "student")
     )

@@ -33,8 +33,12 @@ def plan(
     *,
     lang: str,
     place: Callable[[str, str], Path],
+    plain: bool = False,
 ) -> dict[str, Stage]:
-    """The stages in order, by name. `place` gives an output's path from a stage's name and key."""
+    """The stages in order, by name. `place` gives an output's path from a stage's name and key.
+
+    With `plain`, the labels hold the pass without dropout even if this student does not read it.
+    """
 
     def training(name: str, title: str, config: Any, key: str, meta: str, **rest: Any) -> Any:
         kind = rest.pop("kind", TrainingStage)
@@ -57,7 +61,8 @@ def plan(
 
     config = recipe.config("student", target.sentences, dev=dev.path, teacher=adapted.output)
     if recipe.method.distil:
-        samples, plain = passes_for(config["corpora"]["train"], recipe.samples)
+        samples, reads_plain = passes_for(config["corpora"]["train"], recipe.samples)
+        plain = plain or reads_plain
         key = fingerprint(adapted.key, target.key, samples, recipe.seed, plain)
         settings = (adapted.output, target.path, samples, recipe.seed, plain, recipe.gpu_id)
         stages["label"] = LabellingStage("Label the target", place("label", key), *settings)
