@@ -60,6 +60,7 @@ workflows:
     - prose-train
     - prose-evaluate
   speed:
+    - sizes-label
     - sizes
     - sizes-prose
     - benchmark
@@ -263,20 +264,31 @@ commands:
       - "metrics/scaling.json"
       - "metrics/costs.json"
 
-  - name: sizes
-    help: "After `all`, make every size of student and score it on the target's test split"
+  - name: sizes-label
+    help: "After `all`, label the whole target text in two passes: a small student needs more text"
     script:
-      - "python scripts/sizes.py training/${vars.lang} corpus/source/dev.spacy corpus/${vars.lang}/raw.spacy corpus/${vars.lang}/test.spacy training/sizes/${vars.lang} metrics/sizes-${vars.lang}.json --baseline '${vars.baseline}' --gold-tokens"
+      - "python scripts/convert_wikiann.py '${vars.wikiann}' ${vars.lang} corpus/whole/${vars.lang} --raw"
+      - "python -m spacy_denkd label training/${vars.lang}/teacher/model-last corpus/whole/${vars.lang}/raw.spacy training/sizes/${vars.lang}.zip --samples 2 --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "training/${vars.lang}/teacher/model-last"
+    outputs:
+      - "corpus/whole/${vars.lang}/raw.spacy"
+      - "training/sizes/${vars.lang}.zip"
+
+  - name: sizes
+    help: "Make every size of student and score it on the target's test split"
+    script:
+      - "python scripts/sizes.py training/${vars.lang} corpus/source/dev.spacy corpus/whole/${vars.lang}/raw.spacy corpus/${vars.lang}/test.spacy training/sizes/${vars.lang} metrics/sizes-${vars.lang}.json --labels training/sizes/${vars.lang}.zip --baseline '${vars.baseline}' --gold-tokens"
     deps:
       - "configs/student-small.cfg"
       - "configs/student-cnn.cfg"
-      - "training/${vars.lang}/labels.zip"
+      - "training/sizes/${vars.lang}.zip"
       - "training/${vars.lang}/model"
     outputs:
       - "metrics/sizes-${vars.lang}.json"
 
   - name: sizes-prose
-    help: "After `prose`, do the same for Portuguese"
+    help: "After `prose`, do the same for Portuguese, from the labels of that run"
     script:
       - "python scripts/sizes.py training/prose/pt training/prose/pt/work/dev.spacy corpus/prose/pt.txt '${vars.uner}/pt_bosque/test.iob2' training/sizes/pt_bosque metrics/sizes-pt_bosque.json --baseline '${vars.baseline}'"
     deps:

@@ -11,7 +11,7 @@ from spacy_denkd.evaluation.spans import evaluate
 from spacy_denkd.files import megabytes, write_json
 from spacy_denkd.formats import read_records
 from spacy_denkd.training.recipe import DEFAULT_CONFIGS, stage_config
-from spacy_denkd.training.stages import TrainingStage, config_key
+from spacy_denkd.training.stages import TrainingStage, config_key, finish
 from spacy_denkd.training.store import read_meta
 
 
@@ -24,22 +24,23 @@ def main(
     output: Path,
     baseline: str = "xx_ent_wiki_sm",
     gold_tokens: bool = False,
+    labels: Annotated[Path | None, typer.Option(help="Default: the run's soft labels.")] = None,
 ) -> None:
-    """Make every size of student from a run's soft labels, and score each on TEST."""
+    """Make every size of student from a run's teacher, and score each on TEST."""
     load_pipeline(baseline)
-    labels = next(run.glob("**/labels*.zip"), None)
+    labels = labels or next(run.glob("**/labels*.zip"), None)
     if not labels:
         raise DenkdError(f"{run} holds no finished run. Run the workflow `all` or `prose` first.")
     last = run / "teacher" / "model-last"
     paths = {"teacher": last if last.exists() else run / "teacher", "labels": labels, "dev": dev}
     settings, meta = {f"paths.{name}": str(x) for name, x in paths.items()}, read_meta(labels)
+    folder.mkdir(parents=True, exist_ok=True)
     models = {"default": run / "model"}
     for size in ("small", "cnn"):
         path = DEFAULT_CONFIGS / f"student-{size}.cfg"
         config = stage_config(path, "student", settings, meta["docs"])
-        stage = TrainingStage(size, folder / size, config_key(config, meta), config, {}, -1)
-        if not stage.is_finished:
-            stage.run()
+        stage = TrainingStage(size, folder / size, config_key(config, meta), config, {}, -1, dev)
+        finish(stage)
         models[size] = stage.output
     for name, origin, trim_to in (
         ("int8", "default", None),
