@@ -1,10 +1,10 @@
-"""One tokenizer for every language, whose tokens are never larger than a name."""
+"""One tokenizer for every language, which parts a name from the words that touch it."""
 
 import re
 from collections.abc import Callable
 
 import spacy
-from spacy.lang.char_classes import ALPHA, ALPHA_LOWER, ALPHA_UPPER
+from spacy.lang.char_classes import ALPHA, ALPHA_LOWER, ALPHA_UPPER, LATIN_LOWER
 from spacy.lang.punctuation import TOKENIZER_INFIXES, TOKENIZER_PREFIXES, TOKENIZER_SUFFIXES
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
@@ -52,7 +52,8 @@ def make_tokenizer(nlp: Language) -> Tokenizer:
         rf"(?<=[{ALPHA}])[()\[\]«»“”;|/—](?=[{ALPHA}])",
         # Text in these scripts has no spaces around Latin punctuation either.
         rf"(?<=[{UNSPACED}])[^\w{MARKS}]|[^\w{MARKS}](?=[{UNSPACED}])",
-        *TOKENIZER_INFIXES,
+        # A hyphen before a small letter stays inside its word: FN-styrken, sexta-feira.
+        *(rf"(?!-[{LATIN_LOWER}])(?:{infix})" for infix in TOKENIZER_INFIXES),
     ]
     return Tokenizer(
         nlp.vocab,
