@@ -1,7 +1,7 @@
 """What the spelling of the target text says about soft labels. It needs no gold label.
 
 A teacher knows the source language's habits. Elsewhere it takes an article or an
-adjective for the start of a name, and begins a second name in the middle of a word.
+adjective for the start of a name, and begins or ends a name in the middle of a word.
 """
 
 from collections import Counter
@@ -11,6 +11,7 @@ import numpy as np
 from spacy.tokens import Doc
 
 from .. import tags
+from ..characters import is_unspaced
 from ..pipeline.targets import SoftLabels
 from ..tags import Entity
 
@@ -32,7 +33,8 @@ def mended(doc: Doc, soft: SoftLabels, capitalised: Collection[str]) -> SoftLabe
     """The soft labels, made certain at the words where the teacher's entities defy the spelling.
 
     Entities of one label with no space between them are joined, and those of a
-    capitalised label lose the lower-case words that they begin with.
+    capitalised label lose the lower-case words that they begin with. One character
+    of a script without spaces is a piece of a word, and no entity.
     """
     found = _entities(soft)
     joined: list[Entity] = []
@@ -44,7 +46,7 @@ def mended(doc: Doc, soft: SoftLabels, capitalised: Collection[str]) -> SoftLabe
     for start, end, label in joined:
         if soft.labels[label] in capitalised:
             start = next((i for i in range(start, end) if not doc[i].is_lower), end)
-        if start < end:
+        if start < end and not is_unspaced(doc[start:end].text):
             kept.append((start, end, label))
     before, after = (tags.path_of(entities, len(doc)) for entities in (found, kept))
     certain = np.eye(soft.probabilities.shape[1], dtype=np.float32)[after]

@@ -48,7 +48,8 @@ def tags_of(soft):
         ("eBay/B-ORG 3M/B-ORG", "B-ORG B-ORG"),
         ("ácido/B-DRUG X/I-DRUG", "B-DRUG I-DRUG"),
         ("北/B-ORG+京/B-ORG+大/B-ORG+学/I-ORG", "B-ORG I-ORG I-ORG I-ORG"),
-        ("北/B-ORG+京/B-DRUG", "B-ORG B-DRUG"),
+        ("北/B-ORG+京/I-ORG+人/B-DRUG+参/I-DRUG", "B-ORG I-ORG B-DRUG I-DRUG"),
+        ("中/B-ORG+国/O+X/B-ORG", "O O B-ORG"),
         ("Acme/B-ORG+,/O+Beta/B-ORG", "B-ORG O B-ORG"),
     ],
 )
