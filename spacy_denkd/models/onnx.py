@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from typing import Any, NoReturn, cast
 
@@ -24,7 +25,7 @@ ARCHITECTURE = "spacy-denkd.OnnxEncoder.v1"
 
 @registry.architectures(ARCHITECTURE)
 def build_onnx_encoder_v1(
-    window: int = 128, overlap: int = 32, batch_pieces: int = 384
+    window: int = 128, overlap: int = 32, batch_pieces: int = 192
 ) -> Model[list[Doc], list[Floats2d]]:
     """It only predicts, and gets its weights from `denkd export`."""
     check_range("window", window, 8)
@@ -59,13 +60,13 @@ class OnnxShim(Shim):
         self.overlap = overlap
         self.batch_pieces = batch_pieces
         self._graph = b""
-        # By process. A forked child has none of its parent's threads, so it can neither
-        # use the parent's session nor close it.
-        self._sessions: dict[int, Any] = {}
+        # By process and threads. A forked child has none of its parent's threads, so it can
+        # neither use the parent's session nor close it.
+        self._sessions: dict[tuple[int, int], Any] = {}
 
     def take(self, graph: bytes, tokenizer_json: str) -> None:
         self._graph, self.piecer, self._sessions = graph, Piecer(tokenizer_json), {}
-        self.width: int = self._session().get_outputs()[0].shape[1]
+        self.width: int = self._session(torch.get_num_threads()).get_outputs()[0].shape[1]
 
     def encode(self, docs: list[Doc]) -> Floats:
         """A vector for each token of the docs."""
@@ -74,9 +75,18 @@ class OnnxShim(Shim):
         vectors = np.zeros((sum(map(len, docs)), self.width), dtype=np.float32)
         # In order of length, batches need next to no padding.
         windows = sorted(windows_of(docs, self.piecer, self.window, self.overlap), key=pieces_in)
-        for batch in by_size(windows, pieces_in, self.batch_pieces):
+        batches = list(by_size(windows, pieces_in, self.batch_pieces))
+        # Threads gain more from a batch each than from sharing one, if there are enough batches.
+        threads = torch.get_num_threads()
+        workers = threads if len(batches) >= 2 * threads else 1
+        session = self._session(threads // workers)
+
+        def run(batch: list[Window]) -> None:
             rows = np.concatenate([window.words for window in batch])
-            [vectors[rows]] = self._session().run(None, _inputs(batch))
+            [vectors[rows]] = session.run(None, _inputs(batch))
+
+        with ThreadPoolExecutor(workers) as pool:
+            list(pool.map(run, batches))
         return vectors
 
     def to_bytes(self) -> bytes:
@@ -99,17 +109,18 @@ class OnnxShim(Shim):
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_sessions": {}}
 
-    def _session(self) -> Any:
-        if os.getpid() not in self._sessions:
+    def _session(self, threads: int) -> Any:
+        key = (os.getpid(), threads)
+        if key not in self._sessions:
             runtime = require("onnxruntime")
             options = runtime.SessionOptions()
-            options.intra_op_num_threads = torch.get_num_threads()
+            options.intra_op_num_threads = threads
             # Threads that spin after a call would take the cores from the heads.
             options.add_session_config_entry("session.force_spinning_stop", "1")
-            self._sessions[os.getpid()] = runtime.InferenceSession(
+            self._sessions[key] = runtime.InferenceSession(
                 self._graph, options, providers=["CPUExecutionProvider"]
             )
-        return self._sessions[os.getpid()]
+        return self._sessions[key]
 
 
 def _inputs(batch: list[Window]) -> dict[str, np.ndarray]:
