@@ -3,6 +3,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from multiprocessing import get_context
+from operator import truediv
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -10,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 from benchmarking import worker
-from benchmarking.limit import limits
+from benchmarking.limit import Limit
 from benchmarking.peers import HUGGING_FACE, SPACY_TRANSFORMERS, save_peers
 from benchmarking.work import Work, read_work
 
@@ -35,7 +36,7 @@ def main(
     model: Annotated[list[str], typer.Option(help="NAME=PIPELINE. Repeats.")],
     encoder: str = DEFAULT_ENCODER,
     words: Annotated[int, typer.Option(min=100)] = 2000,
-    rounds: Annotated[int, typer.Option(min=1)] = 3,
+    rounds: Annotated[int, typer.Option(min=1)] = 7,
 ) -> None:
     """Time pipelines in turn, beside two peers on the same encoder. Linux only."""
     if not all("=" in entry for entry in model):
@@ -45,11 +46,12 @@ def main(
         with process() as call:
             models = call(save_peers, encoder, short, Path(folder))
         models.update(entry.split("=", 1) for entry in model)
-        prediction = time_prediction(models, work, rounds)
+        limit = Limit(encoder, sentences)
+        prediction = time_prediction(models, work, rounds, limit)
     results = {
         "prediction": prediction,
         "training": time_training(encoder, short, rounds),
-        "limits": limits(encoder, sentences),
+        "limits": limit.summary(),
         "words": {kind: part.words for kind, part in work.items()},
         "machine": machine(),
     }
@@ -69,7 +71,9 @@ def process() -> Iterator[Call]:
         yield lambda function, *arguments: pool.submit(function, *arguments).result()
 
 
-def time_prediction(models: dict[str, str], work: dict[str, Work], rounds: int) -> dict[str, Any]:
+def time_prediction(
+    models: dict[str, str], work: dict[str, Work], rounds: int, limit: Limit
+) -> dict[str, Any]:
     with ExitStack() as stack:
         calls = {name: stack.enter_context(process()) for name in models}
         results: dict[str, Any] = {
@@ -78,14 +82,15 @@ def time_prediction(models: dict[str, str], work: dict[str, Work], rounds: int) 
         }
         sizes = {
             (name, kind): batch_size(name, calls[name], kind, part)
-            for name in calls
             for kind, part in work.items()
+            for name in calls
         }
         speeds = defaultdict(list)
         with progress_bar("Predicting", rounds * len(sizes), "runs") as bar:
             for (name, kind), size in list(sizes.items()) * rounds:
                 seconds = calls[name](worker.tag, work[kind].texts, size)
                 speeds[name, kind].append(work[kind].words / seconds)
+                limit.measure()
                 bar.update()
         for (name, kind), size in sizes.items():
             peer = speeds[SPACY_TRANSFORMERS, kind]
@@ -130,7 +135,8 @@ def summary(speeds: list[float], peer: list[float]) -> dict[str, float]:
         "median": round(median(speeds)),
         "lowest": round(min(speeds)),
         "highest": round(max(speeds)),
-        "ratio": round(median(speeds) / median(peer), 2),
+        # Round by round, because a machine's own speed drifts.
+        "ratio": round(median(map(truediv, speeds, peer)), 2),
     }
 
 

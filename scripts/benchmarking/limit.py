@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from statistics import median
 from typing import Any, cast
 
 import numpy as np
@@ -18,22 +19,30 @@ from .worker import seconds
 _ROWS, _WIDTH, _INNER = 1024, 768, 3072
 
 
-def limits(encoder: str, docs: list[Doc]) -> dict[str, Any]:
-    shim = cast(EncoderShim, build_encoder_v1(encoder).initialize().shims[0])
-    weights = sum(x.weight.numel() for x in shim.module.modules() if isinstance(x, torch.nn.Linear))
-    pieces = sum(len(batch.ids) for _, batch in shim.batches(docs))
-    per_word = 2 * weights * pieces / sum(map(len, docs))
-    products = {"fp32": _torch_product(False), "int8": _onnx_product()}
-    if has_native_bf16():
-        products["bf16"] = _torch_product(True)
-    rates = {
-        kind: 2 * _ROWS * _WIDTH * _INNER / min(seconds(product) for _ in range(20))
-        for kind, product in products.items()
-    }
-    return {
-        kind: {"gflops": round(rate / 1e9), "words_per_second": round(rate / per_word)}
-        for kind, rate in rates.items()
-    }
+class Limit:
+    """It is measured between the entrants' turns, so that it sees the machine as they do."""
+
+    def __init__(self, encoder: str, docs: list[Doc]) -> None:
+        shim = cast(EncoderShim, build_encoder_v1(encoder).initialize().shims[0])
+        layers = [x for x in shim.module.modules() if isinstance(x, torch.nn.Linear)]
+        pieces = sum(len(batch.ids) for _, batch in shim.batches(docs))
+        self._per_word = 2 * sum(x.weight.numel() for x in layers) * pieces / sum(map(len, docs))
+        self._products = {"fp32": _torch_product(False), "int8": _onnx_product()}
+        if has_native_bf16():
+            self._products["bf16"] = _torch_product(True)
+        self._rates: dict[str, list[float]] = {kind: [] for kind in self._products}
+
+    def measure(self) -> None:
+        for kind, product in self._products.items():
+            fastest = min(seconds(product) for _ in range(2))
+            self._rates[kind].append(2 * _ROWS * _WIDTH * _INNER / fastest)
+
+    def summary(self) -> dict[str, Any]:
+        rates = {kind: median(rates) for kind, rates in self._rates.items()}
+        return {
+            kind: {"gflops": round(rate / 1e9), "words_per_second": round(rate / self._per_word)}
+            for kind, rate in rates.items()
+        }
 
 
 def _torch_product(bf16: bool) -> Callable[[], object]:
@@ -52,5 +61,6 @@ def _onnx_product() -> Callable[[], object]:
     model.graph.initializer.append(onnx.numpy_helper.from_array(weight, "w"))
     options = runtime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     session = runtime.InferenceSession(model.SerializeToString(), options)
     return partial(session.run, None, {"x": np.ones((_ROWS, _WIDTH), dtype=np.uint8)})
