@@ -21,8 +21,10 @@ def main(benchmark: Path, wikiann: Path, prose: Path, plot: Path) -> None:
         sizes = [by_name.get(name) for by_name in scores.values()]
         f1 = [f"{100 * x['ents_f']:.2f}" if x else "" for x in sizes]
         ratios = [f"{speed[kind]['ratio']:.1f}×" for kind in KINDS]
-        costs = [speed["load_seconds"], speed["peak_mb"], sizes[-1]["mb"] if sizes[-1] else ""]
-        rows.append([name, *f1, f"{speed['prose']['median']:,}", *ratios, *map(str, costs)])
+        disk = sizes[-1]["mb"] if sizes[-1] else ""
+        costs = [f"{speed['load_seconds']:.1f}", f"{speed['peak_mb']:,}", str(disk)]
+        words = "{median:,} ({lowest:,}–{highest:,})".format(**speed["prose"])
+        rows.append([name, *f1, words, *ratios, *costs])
     header = ["", *(f"F1 {x}" for x in scores), "words/s", *KINDS, "load s", "RAM MB", "disk MB"]
     print(markdown(header, rows))
     save(draw(speeds, scores), plot)

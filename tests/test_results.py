@@ -1,9 +1,12 @@
 """The published figures are those in results/, which the workflows wrote."""
 
+import re
+
 import srsly
-from helpers import ROOT
+from helpers import ROOT, python
 
 PAGE = (ROOT / "docs/results.md").read_text(encoding="utf-8")
+SPEED = (ROOT / "docs/speed.md").read_text(encoding="utf-8")
 
 
 def result(name):
@@ -50,3 +53,20 @@ def test_the_table_of_long_documents():
 def test_the_table_of_prose():
     for name in ("pt_bosque", "da_ddt", "de_pud", "zh_gsd"):
         assert row(f"`{name}`", *map(f1, result(f"prose-{name}").values())) in PAGE
+
+
+def test_the_table_of_large_inputs():
+    for x in result("costs")["runs"]:
+        assert row(f"`{x['command']}`", f"{x['lines']:,}", x["seconds"], f"{x['mb']:,}") in PAGE
+
+
+def test_the_tables_of_speed(tmp_path):
+    files = [ROOT / f"results/{x}.json" for x in ("benchmark", "sizes-es", "sizes-pt_bosque")]
+    printed = python(ROOT / "scripts/speed_report.py", *files, tmp_path / "speed.png").stdout
+    _, _, *rows = re.sub(" +", " ", printed).strip().splitlines()
+    assert len(rows) == 9
+    assert "\n".join(rows) in SPEED
+    for name, x in result("benchmark")["limits"].items():
+        assert row(name, x["gflops"], f"{x['words_per_second']:,}") in SPEED
+    for name, x in result("benchmark")["training"].items():
+        assert row(name, x["median"], f"{x['ratio']:.1f}×", f"{x['peak_mb']:,}") in SPEED

@@ -82,6 +82,17 @@ def test_vectors_are_close_to_torchs_and_padding_does_not_move_them(kind, tmp_pa
     assert np.abs(alone - together).mean() < 1e-4
 
 
+def test_threads_that_take_a_batch_each_give_the_same_vectors(tmp_path, monkeypatch):
+    nlp = untrained(save_encoder(tmp_path, "bert", contextual=True))
+    docs, int8 = list(gold_docs(nlp.vocab, 200)), tok2vec(to_int8(nlp))
+    vectors = []
+    for threads in (1, 2):
+        monkeypatch.setattr("torch.get_num_threads", lambda threads=threads: threads)
+        vectors.append(np.concatenate(int8.predict(docs)))
+    assert len(vectors[0]) > 4 * 192
+    assert np.array_equal(*vectors)
+
+
 def test_no_pair_of_products_can_overflow_16_bits_on_a_cpu_without_vnni(exported):
     onnx = require("onnx")
     graph = onnx.load_from_string(tok2vec(spacy.load(exported)).shims[0]._graph).graph
