@@ -70,3 +70,12 @@ def test_the_tables_of_speed(tmp_path):
         assert row(name, x["gflops"], f"{x['words_per_second']:,}") in SPEED
     for name, x in result("benchmark")["training"].items():
         assert row(name, x["median"], f"{x['ratio']:.1f}×", f"{x['peak_mb']:,}") in SPEED
+
+
+def test_the_table_of_the_comparison():
+    page, grid = (ROOT / "docs/experiments.md").read_text(encoding="utf-8"), result("comparison")
+    gaps = {x["lang"]: x for x in grid["differences"]}
+    for lang, ours in grid["f1"].items():
+        scores = [f"{x[m]:.2f}" for x in (ours, grid["paper"][lang]) for m in ("ftdt", "denkd")]
+        gap = "{difference:+.2f} ({low:+.2f} to {high:+.2f})".format(**gaps[lang])
+        assert row(lang, *scores[:2], gap, *scores[2:]) in page
