@@ -45,9 +45,12 @@ class ScoringStage:
         use_device(self.gpu_id)
         nlp = spacy.load(self.model)
         gold = list(read_docbin(self.gold, nlp.vocab))
-        lattice = Scored.by(nlp, gold, "Scoring").lattice()
+        # WikiANN repeats a tenth of its sentences, not always with the same labels.
+        distinct = {_words(doc): doc for doc in gold}
+        lattice = Scored.by(nlp, list(distinct.values()), "Scoring").lattice()
         predictions = lattice.decode(find_component(nlp, Student).decoding)
-        each = [judge([doc], [found]) for doc, found in zip(gold, predictions, strict=True)]
+        found = dict(zip(distinct, predictions, strict=True))
+        each = [judge([doc], [found[_words(doc)]]) for doc in gold]
         counts = [f"{x.right.sum()} {len(x.right)} {x.gold_entities}" for x in each]
         write_json(self.output, {"right, found, gold": counts})
 
@@ -79,6 +82,10 @@ class InspectionStage:
             found["vectors"][moment] = _projected(teacher, docs)
         found["uncertainty"] = _uncertainty(teacher, docs["target"], self.samples)
         write_json(self.output, found)
+
+
+def _words(doc: Doc) -> tuple[str, ...]:
+    return tuple(token.text_with_ws for token in doc)
 
 
 def _first(path: Path, nlp: Language) -> list[Doc]:
