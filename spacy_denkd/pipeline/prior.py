@@ -1,11 +1,12 @@
-"""A prior that needs no labels: a word that fills the target text does not begin a name.
+"""A prior that needs no labels: what fills the target text does not begin a name.
 
 Adaptation sharpens whatever the teacher leans towards. One such word, tipped the wrong
 way, spoils every sentence that holds it.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import takewhile
 
 import numpy as np
 from spacy.tokens import Doc, Token
@@ -15,6 +16,12 @@ from .targets import word_mask
 
 # In a small corpus, a name reaches any share by chance.
 _MIN_SENTENCES = 20
+# A marker's place gives it away, so it needs only this part of a frequent word's share.
+_MARKER_PART = 0.25
+_MARKER_STRAYS = 0.05  # its uses elsewhere, for each sentence that it opens
+_MARKER_LETTERS = 16
+
+Words = tuple[str, ...]
 
 
 def frequent_words(docs: Sequence[Doc], share: float) -> frozenset[str]:
@@ -25,29 +32,62 @@ def frequent_words(docs: Sequence[Doc], share: float) -> frozenset[str]:
     )
 
 
+def find_markers(docs: Sequence[Doc], share: float) -> frozenset[Words]:
+    """What opens many docs and is found nowhere else in them, such as a wiki's REDIRECT."""
+    opened = Counter(opening for doc in docs for opening in _openings(doc))
+    enough = max(_MARKER_PART * share * len(docs), _MIN_SENTENCES)
+    rest = "".join(_delimited([token.text for token in doc[1:]]) for doc in docs)
+    return frozenset(
+        opening
+        for opening, count in opened.items()
+        if count > enough
+        and not "".join(opening).istitle()  # as the first word of a name is
+        and rest.count(_delimited(opening)) <= _MARKER_STRAYS * count
+    )
+
+
 def prior_targets(
     docs: Sequence[Doc],
     tag_scores: Callable[[Sequence[Doc]], Floats],
     frequent: Collection[str],
+    markers: Collection[Words],
 ) -> Floats:
     """A teacher's tag probabilities under the prior, (words of all docs, tags).
 
-    They count only the legal sequences in which no frequent word begins a name. A
-    frequent word that opens a sentence is also hidden from the teacher: left in, a
-    marker makes the words after it look less like a name.
+    They count only the legal sequences in which no frequent word or marker begins a
+    name. One that opens a sentence is also hidden from the teacher: left in, it makes
+    the words after it look less like a name.
     """
-    hides = [len(doc) > 1 and doc[0].text in frequent for doc in docs]
-    seen = tag_scores([d[1:].as_doc() if hide else d for d, hide in zip(docs, hides, strict=True)])
+    hides = [_hidden_length(doc, frequent, markers) for doc in docs]
+    seen = tag_scores([d[n:].as_doc() if n else d for d, n in zip(docs, hides, strict=True)])
     sizes = np.array([len(doc) for doc in docs])
-    shown = np.ones(sizes.sum(), dtype=bool)
-    shown[(sizes.cumsum() - sizes)[hides]] = False
+    shown = np.concatenate([np.arange(size) >= n for size, n in zip(sizes, hides, strict=True)])
     scores = np.zeros((len(shown), seen.shape[1]))
     scores[shown] = seen
-    scores[[token.text in frequent for doc in docs for token in doc], BEGINS] = -np.inf
+    is_frequent = np.array([token.text in frequent for doc in docs for token in doc])
+    scores[is_frequent | ~shown, BEGINS] = -np.inf
     # A blank token is left out of the sequence, as it is in decoding.
     words = word_mask(docs)
     lengths = np.bincount(np.repeat(np.arange(len(docs)), sizes)[words])
     return marginals(scores[words], lengths.tolist())
+
+
+def _hidden_length(doc: Doc, frequent: Collection[str], markers: Collection[Words]) -> int:
+    lengths = (len(x) for x in _openings(doc) if x in markers or x[0] in frequent)
+    return max(lengths, default=0)
+
+
+def _openings(doc: Doc) -> Iterator[Words]:
+    """The first word or, in text that is cut into characters, each word that it may be."""
+    words = [token.text for token in doc[:-1][:_MARKER_LETTERS]]
+    letters = tuple(takewhile(lambda word: len(word) == 1 and word.isalpha(), words))
+    yield from (letters[:end] for end in range(2, len(letters) + 1))
+    if words and not letters:
+        yield (words[0],)
+
+
+def _delimited(words: Sequence[str]) -> str:
+    return "\0" + "\0".join(words) + "\0"
 
 
 def _counts(token: Token) -> bool:

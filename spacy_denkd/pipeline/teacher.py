@@ -16,7 +16,7 @@ from ..errors import check_range
 from ..models.taggers import Tagger, check_own_tok2vec, heads_of, resize
 from ..nn.losses import discrepancy_loss, tagging_loss
 from .base import ASSIGNS, SCORE_WEIGHTS, TaggerPipe, tag_scores
-from .prior import frequent_words, prior_targets
+from .prior import find_markers, frequent_words, prior_targets
 from .targets import is_raw, word_mask
 
 DEFAULT_MODEL = """
@@ -88,7 +88,7 @@ class Teacher(TaggerPipe):
         self.prior_weight = prior_weight
         self.frequent_share = frequent_share
         self.reversal = 1.0  # λ, which spacy-denkd.reversal_schedule.v1 sets at each step
-        self.cfg["frequent_words"] = []
+        self.cfg.update(frequent_words=[], markers=[])
         self._anchor: Tagger | None = None
 
     def initialize(
@@ -102,6 +102,7 @@ class Teacher(TaggerPipe):
         super().initialize(get_examples, nlp=nlp, labels=labels, start_from=start_from)
         target = [example.predicted for example in get_examples() if is_raw(example)]
         self.cfg["frequent_words"] = sorted(frequent_words(target, self.frequent_share))
+        self.cfg["markers"] = sorted(map(list, find_markers(target, self.frequent_share)))
         self._anchor = None
 
     def _unadapted(self) -> Tagger:
@@ -138,5 +139,7 @@ class Teacher(TaggerPipe):
         if self.prior_weight:
             raw = [example.predicted for example in examples if is_raw(example)]
             frequent = set(self.cfg["frequent_words"])
-            targets = prior_targets(raw, partial(tag_scores, self._unadapted()), frequent)
+            markers = set(map(tuple, self.cfg["markers"]))
+            unadapted = partial(tag_scores, self._unadapted())
+            targets = prior_targets(raw, unadapted, frequent, markers)
             yield self.prior_weight * tagging_loss(plain[rows], plain.new_tensor(targets))

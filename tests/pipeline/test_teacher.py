@@ -8,7 +8,7 @@ from spacy.util import registry
 from spacy.vocab import Vocab
 from thinc.api import fix_random_seed
 
-from spacy_denkd.pipeline.prior import frequent_words, prior_targets
+from spacy_denkd.pipeline.prior import find_markers, frequent_words, prior_targets
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 
 
@@ -103,7 +103,53 @@ def test_the_prior_hides_an_opening_frequent_word_and_lets_no_other_begin_a_name
 
     # The second doc has the sequences OO, BO and BI, with weights 2, 6 and 3.
     expected = [[1, 0, 0], [0.25, 0.75, 0], [2 / 11, 9 / 11, 0], [8 / 11, 0, 3 / 11]]
-    assert prior_targets(docs, tag_scores, {"SEE", "of"}) == pytest.approx(np.array(expected))
+    assert prior_targets(docs, tag_scores, {"SEE", "of"}, ()) == pytest.approx(np.array(expected))
+
+
+@pytest.mark.parametrize(
+    ("texts", "markers"),
+    [
+        (["SEE Lima"] * 26, {"SEE"}),
+        (["SEE Lima"] * 25, set()),  # a quarter of a tenth is not enough
+        (["SEE"] * 40, set()),
+        (["Mount Etna"] * 40, set()),
+        (["NASA said"] * 40 + ["at NASA"] * 3, set()),
+        (["SEE Lima"] * 40 + ["we SEE"] * 2 + ["we SEEM"] * 9, {"SEE"}),
+        (["देखें दिल्ली"] * 40, {"देखें"}),
+        (["重 定 向 # 北 京"] * 40, {"重 定", "重 定 向"}),
+        (["重 定 向 上"] * 20 + ["重 定 向 北 京"] * 20, {"重 定", "重 定 向"}),
+        (["中 国 。"] * 40 + ["在 中 国"] * 9, set()),
+        (["a cat"] * 40, set()),
+    ],
+)
+def test_a_marker_opens_many_sentences_and_is_found_nowhere_else(texts, markers):
+    vocab = Vocab()
+    docs = [Doc(vocab, words=text.split()) for text in texts + ["Yes"] * (1000 - len(texts))]
+    assert {" ".join(words) for words in find_markers(docs, 0.1)} == markers
+
+
+def test_the_prior_hides_the_longest_marker_and_keeps_it_out_of_names():
+    docs = [Doc(Vocab(), words=list(text)) for text in ("重定向京", "京重定")]
+
+    def tag_scores(shown):
+        assert [len(doc) for doc in shown] == [1, 3]
+        return np.log([[0.2, 0.6, 0.2]] * 4)
+
+    targets = prior_targets(docs, tag_scores, (), {tuple("重定"), tuple("重定向")})
+    assert targets[:4] == pytest.approx(np.array([[1, 0, 0]] * 3 + [[0.25, 0.75, 0]]))
+    assert targets[5, 1] > 0.5  # away from the opening, the same characters may begin a name
+
+
+def test_a_teacher_stores_its_markers_and_learns_from_them(encoder, tmp_path):
+    nlp, teacher = make_teacher(encoder, discrepancy_weight=0.0, frequent_share=1.0)
+    raw = [example(nlp.vocab, [first, "Lima"]) for first in ["SEE"] * 30 + ["Ana"] * 30]
+    logits = np.random.default_rng(0).normal(size=(2, 4, 7)).astype("f")
+    teacher.initialize(lambda: [*examples(nlp.vocab, 20), *raw])
+    nlp.to_disk(tmp_path)
+    loaded = spacy.load(tmp_path).get_pipe(teacher.name)
+    assert (loaded.cfg["frequent_words"], loaded.cfg["markers"]) == ([], [["SEE"]])
+    _, gradient = loaded.get_loss(raw[:1], logits)
+    assert (gradient[0, :2, 0] < 0).all() and (gradient[0, :2, 1:] > 0).all()  # towards O alone
 
 
 def test_the_priors_targets_do_not_move_with_the_teacher(encoder):
