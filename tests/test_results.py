@@ -1,6 +1,7 @@
 """The published figures are those in results/, which the workflows wrote."""
 
 import re
+from statistics import mean
 
 import srsly
 from helpers import ROOT, python
@@ -75,7 +76,11 @@ def test_the_tables_of_speed(tmp_path):
 def test_the_table_of_the_comparison():
     page, grid = (ROOT / "docs/experiments.md").read_text(encoding="utf-8"), result("comparison")
     gaps = {x["lang"]: x for x in grid["differences"]}
+    for scores in (grid["f1"], grid["paper"]):
+        scores["mean"] = {m: mean(x[m] for x in scores.values()) for m in ("ftdt", "denkd")}
     for lang, ours in grid["f1"].items():
         scores = [f"{x[m]:.2f}" for x in (ours, grid["paper"][lang]) for m in ("ftdt", "denkd")]
         gap = "{difference:+.2f} ({low:+.2f} to {high:+.2f})".format(**gaps[lang])
         assert row(lang, *scores[:2], gap, *scores[2:]) in page
+    for lang, teacher in grid["teachers"].items():
+        assert row(lang, *(f"{x:.3f}" for x in teacher["auroc"].values())) in page
