@@ -84,3 +84,5 @@ def test_the_table_of_the_comparison():
         assert row(lang, *scores[:2], gap, *scores[2:]) in page
     for lang, teacher in grid["teachers"].items():
         assert row(lang, *(f"{x:.3f}" for x in teacher["auroc"].values())) in page
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert all(f"{score:.2f}" in readme for score in grid["f1"]["mean"].values())
