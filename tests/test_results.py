@@ -86,3 +86,15 @@ def test_the_table_of_the_comparison():
         assert row(lang, *(f"{x:.3f}" for x in teacher["auroc"].values())) in page
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     assert all(f"{score:.2f}" in readme for score in grid["f1"]["mean"].values())
+
+
+def test_the_table_of_ablations():
+    page, grid = (ROOT / "docs/experiments.md").read_text(encoding="utf-8"), result("ablations")
+    gaps = [x for x in grid["differences"] if x["method"] == "denkd"]
+    assert gaps
+    for x in gaps:
+        lang, method = x["lang"], x["against"]
+        ours, paper = grid["f1"][lang], grid["paper"][lang]
+        gap = "{difference:+.2f} ({low:+.2f} to {high:+.2f})".format(**x)
+        theirs = f"{paper['denkd'] - paper[method]:+.2f}"
+        assert row(lang, f"`{method}`", f"{ours[method]:.2f}", gap, theirs) in page
