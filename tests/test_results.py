@@ -8,6 +8,8 @@ from helpers import ROOT, python
 
 PAGE = (ROOT / "docs/results.md").read_text(encoding="utf-8")
 SPEED = (ROOT / "docs/speed.md").read_text(encoding="utf-8")
+EXPERIMENTS = (ROOT / "docs/experiments.md").read_text(encoding="utf-8")
+README = (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 def result(name):
@@ -22,6 +24,10 @@ def f1(scores):
     return f"{100 * scores['ents_f']:.2f}"
 
 
+def interval(gap):
+    return "{difference:+.2f} ({low:+.2f} to {high:+.2f})".format(**gap)
+
+
 def test_the_spanish_table():
     spanish = result("es")
     for model, parts in spanish["scores"].items():
@@ -29,7 +35,7 @@ def test_the_spanish_table():
             f1(part[decoding]) for part in parts.values() for decoding in ("viterbi", "argmax")
         ]
         assert row(model, *cells, f"{spanish['seconds'][model] / 60:.1f}") in PAGE
-    assert f1(spanish["performance"]) in (ROOT / "README.md").read_text(encoding="utf-8")
+    assert f1(spanish["performance"]) in README
 
 
 def test_the_table_of_seeds():
@@ -74,27 +80,24 @@ def test_the_tables_of_speed(tmp_path):
 
 
 def test_the_table_of_the_comparison():
-    page, grid = (ROOT / "docs/experiments.md").read_text(encoding="utf-8"), result("comparison")
+    grid = result("comparison")
     gaps = {x["lang"]: x for x in grid["differences"]}
     for scores in (grid["f1"], grid["paper"]):
         scores["mean"] = {m: mean(x[m] for x in scores.values()) for m in ("ftdt", "denkd")}
     for lang, ours in grid["f1"].items():
         scores = [f"{x[m]:.2f}" for x in (ours, grid["paper"][lang]) for m in ("ftdt", "denkd")]
-        gap = "{difference:+.2f} ({low:+.2f} to {high:+.2f})".format(**gaps[lang])
-        assert row(lang, *scores[:2], gap, *scores[2:]) in page
+        assert row(lang, *scores[:2], interval(gaps[lang]), *scores[2:]) in EXPERIMENTS
     for lang, teacher in grid["teachers"].items():
-        assert row(lang, *(f"{x:.3f}" for x in teacher["auroc"].values())) in page
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert all(f"{score:.2f}" in readme for score in grid["f1"]["mean"].values())
+        assert row(lang, *(f"{x:.3f}" for x in teacher["auroc"].values())) in EXPERIMENTS
+    assert all(f"{score:.2f}" in README for score in grid["f1"]["mean"].values())
 
 
 def test_the_table_of_ablations():
-    page, grid = (ROOT / "docs/experiments.md").read_text(encoding="utf-8"), result("ablations")
+    grid = result("ablations")
     gaps = [x for x in grid["differences"] if x["method"] == "denkd"]
     assert gaps
     for x in gaps:
         lang, method = x["lang"], x["against"]
         ours, paper = grid["f1"][lang], grid["paper"][lang]
-        gap = "{difference:+.2f} ({low:+.2f} to {high:+.2f})".format(**x)
         theirs = f"{paper['denkd'] - paper[method]:+.2f}"
-        assert row(lang, f"`{method}`", f"{ours[method]:.2f}", gap, theirs) in page
+        assert row(lang, f"`{method}`", f"{ours[method]:.2f}", interval(x), theirs) in EXPERIMENTS
