@@ -28,6 +28,13 @@ def interval(gap):
     return "{difference:+.2f} ({low:+.2f} to {high:+.2f})".format(**gap)
 
 
+def with_means(grid):
+    for scores in (grid["f1"], grid["paper"]):
+        methods = grid["settings"]["methods"]
+        scores["mean"] = {m: mean(x[m] for x in scores.values()) for m in methods}
+    return grid
+
+
 def test_the_spanish_table():
     spanish = result("es")
     for model, parts in spanish["scores"].items():
@@ -79,23 +86,31 @@ def test_the_tables_of_speed(tmp_path):
         assert row(name, x["median"], f"{x['ratio']:.1f}×", f"{x['peak_mb']:,}") in SPEED
 
 
-def test_the_table_of_the_comparison():
-    grid = result("comparison")
-    gaps = {x["lang"]: x for x in grid["differences"]}
-    for scores in (grid["f1"], grid["paper"]):
-        scores["mean"] = {m: mean(x[m] for x in scores.values()) for m in ("ftdt", "denkd")}
-    for lang, ours in grid["f1"].items():
-        scores = [f"{x[m]:.2f}" for x in (ours, grid["paper"][lang]) for m in ("ftdt", "denkd")]
-        assert row(lang, *scores[:2], interval(gaps[lang]), *scores[2:]) in EXPERIMENTS
+def test_the_tables_of_the_comparison():
+    grid, methods = with_means(result("comparison")), ("ftdt", "single-ts", "denkd")
+    gaps = {(x["lang"], x["method"], x["against"]): interval(x) for x in grid["differences"]}
+    pairs = [("denkd", "ftdt"), ("denkd", "single-ts"), ("single-ts", "ftdt")]
+    for lang in grid["f1"]:
+        scores = [f"{grid[side][lang][m]:.2f}" for side in ("f1", "paper") for m in methods]
+        assert row(lang, *scores) in EXPERIMENTS
+        assert row(lang, *(gaps[(lang, *pair)] for pair in pairs)) in EXPERIMENTS
     for lang, teacher in grid["teachers"].items():
         assert row(lang, *(f"{x:.3f}" for x in teacher["auroc"].values())) in EXPERIMENTS
-    assert all(f"{score:.2f}" in README for score in grid["f1"]["mean"].values())
+    assert all(f"{grid['f1']['mean'][m]:.2f}" in README for m in ("ftdt", "denkd"))
+
+
+def test_the_table_of_languages():
+    grid = with_means(result("languages"))
+    assert len(grid["settings"]["langs"]) == 27
+    for lang in grid["f1"]:
+        scores = [f"{grid[side][lang]['ftdt']:.2f}" for side in ("f1", "paper")]
+        assert row(lang, *scores) in EXPERIMENTS
 
 
 def test_the_table_of_ablations():
     grid = result("ablations")
-    gaps = [x for x in grid["differences"] if x["method"] == "denkd"]
-    assert gaps
+    gaps = [x for x in grid["differences"] if x["method"] == "denkd" and x["lang"] != "mean"]
+    assert len(gaps) == 8
     for x in gaps:
         lang, method = x["lang"], x["against"]
         ours, paper = grid["f1"][lang], grid["paper"][lang]
