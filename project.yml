@@ -101,12 +101,13 @@ commands:
       - "corpus/source/train.spacy"
       - "corpus/source/dev.spacy"
 
+  # These are the stages of configs/methods/denkd.cfg. Each skips itself when it is finished.
   - name: train-teacher
     help: "Train the teacher on English. Every target language starts from it"
+    no_skip: true
     script:
-      - "python -m spacy train ${vars.configs}/teacher.cfg --output training/source --paths.train corpus/source/train.spacy --paths.dev corpus/source/dev.spacy --paths.encoder '${vars.encoder}' --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python scripts/stage.py teacher corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
     deps:
-      - "${vars.configs}/teacher.cfg"
       - "corpus/source/train.spacy"
       - "corpus/source/dev.spacy"
     outputs:
@@ -114,11 +115,10 @@ commands:
 
   - name: adapt-teacher
     help: "Adapt the teacher to the raw target text"
+    no_skip: true
     script:
-      - "python -m spacy train ${vars.configs}/adapt.cfg --output training/${vars.lang}/teacher --paths.teacher training/source/model-last --paths.train corpus/source/train.spacy --paths.dev corpus/source/dev.spacy --paths.target corpus/${vars.lang}/raw.spacy --paths.encoder '${vars.encoder}' --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python scripts/stage.py adapt corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
     deps:
-      - "${vars.configs}/adapt.cfg"
-      - "training/source/model-last"
       - "corpus/source/train.spacy"
       - "corpus/source/dev.spacy"
       - "corpus/${vars.lang}/raw.spacy"
@@ -127,8 +127,9 @@ commands:
 
   - name: label
     help: "Give the target text Monte-Carlo soft labels"
+    no_skip: true
     script:
-      - "python -m spacy_denkd label training/${vars.lang}/teacher/model-last corpus/${vars.lang}/raw.spacy training/${vars.lang}/labels.zip --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python scripts/stage.py labels corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
     deps:
       - "training/${vars.lang}/teacher/model-last"
       - "corpus/${vars.lang}/raw.spacy"
@@ -137,11 +138,10 @@ commands:
 
   - name: train-student
     help: "Train the student on the soft labels"
+    no_skip: true
     script:
-      - "python -m spacy train ${vars.configs}/${vars.student}.cfg --output training/${vars.lang}/student --paths.teacher training/${vars.lang}/teacher/model-last --paths.labels training/${vars.lang}/labels.zip --paths.dev corpus/source/dev.spacy --paths.encoder '${vars.encoder}' --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python scripts/stage.py student corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
     deps:
-      - "${vars.configs}/${vars.student}.cfg"
-      - "training/${vars.lang}/teacher/model-last"
       - "training/${vars.lang}/labels.zip"
       - "corpus/source/dev.spacy"
     outputs:
@@ -149,8 +149,9 @@ commands:
 
   - name: calibrate
     help: "Calibrate the student's confidence on English, with no target label"
+    no_skip: true
     script:
-      - "python -m spacy_denkd calibrate training/${vars.lang}/student/model-last corpus/source/dev.spacy training/${vars.lang}/model --limit 1000 --force --gpu-id ${vars.gpu_id}"
+      - "python scripts/stage.py calibrate corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
     deps:
       - "training/${vars.lang}/student/model-last"
       - "corpus/source/dev.spacy"
@@ -160,11 +161,9 @@ commands:
   - name: evaluate
     help: "Score both teachers and the student on the target's test split"
     script:
-      - "python scripts/evaluate.py training/source training/${vars.lang} corpus/${vars.lang}/test.spacy metrics/${vars.lang}.json --without '${vars.report_without}' --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd evaluate training/${vars.lang} corpus/${vars.lang}/test.spacy --json metrics/${vars.lang}.json --gold-tokens --without '${vars.report_without}' --gpu-id ${vars.gpu_id}"
     deps:
-      - "training/source/model-last"
-      - "training/${vars.lang}/teacher/model-last"
-      - "training/${vars.lang}/labels.zip"
+      - "training/${vars.lang}/denkd-run.json"
       - "training/${vars.lang}/model"
       - "corpus/${vars.lang}/test.spacy"
     outputs:
@@ -184,7 +183,7 @@ commands:
   - name: uncertainty
     help: "After `all`, score the student's uncertainty and confidence on the target's test split"
     script:
-      - "python scripts/uncertainty.py training/${vars.lang}/model corpus/${vars.lang}/test.spacy corpus/${vars.lang}/dev.spacy metrics/${vars.lang}-uncertainty.json --gpu-id ${vars.gpu_id}"
+      - "python benchmarks/uncertainty.py training/${vars.lang}/model corpus/${vars.lang}/test.spacy corpus/${vars.lang}/dev.spacy metrics/${vars.lang}-uncertainty.json --gpu-id ${vars.gpu_id}"
     deps:
       - "training/${vars.lang}/model"
       - "corpus/${vars.lang}/dev.spacy"
@@ -195,9 +194,9 @@ commands:
   - name: validate
     help: "Score the teacher before and after adapting on the target's validation split, to tune a recipe"
     script:
-      - "python scripts/validate.py training/source training/${vars.lang} corpus/${vars.lang}/dev.spacy metrics/${vars.lang}-validation-seed${vars.seed}.json --without '${vars.report_without}' --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd evaluate training/${vars.lang} corpus/${vars.lang}/dev.spacy --json metrics/${vars.lang}-validation-seed${vars.seed}.json --limit 2000 --gold-tokens --without '${vars.report_without}' --gpu-id ${vars.gpu_id}"
     deps:
-      - "training/source/model-last"
+      - "training/${vars.lang}/denkd-run.json"
       - "training/${vars.lang}/teacher/model-last"
       - "corpus/${vars.lang}/dev.spacy"
     outputs:
@@ -235,12 +234,12 @@ commands:
       - "training/prose/zh/model"
 
   - name: prose-evaluate
-    help: "Score the students, the English teacher and the baseline on raw test text"
+    help: "Score the students, their teachers and the baseline on raw test text"
     script:
-      - "python scripts/prose_scores.py training/prose/pt '${vars.uner}/pt_bosque/test.iob2' '${vars.baseline}' metrics/prose-pt_bosque.json --gpu-id ${vars.gpu_id}"
-      - "python scripts/prose_scores.py training/prose/da '${vars.uner}/da_ddt/test.iob2' '${vars.baseline}' metrics/prose-da_ddt.json --gpu-id ${vars.gpu_id}"
-      - "python scripts/prose_scores.py training/prose/de '${vars.uner}/de_pud/test.iob2' '${vars.baseline}' metrics/prose-de_pud.json --gpu-id ${vars.gpu_id}"
-      - "python scripts/prose_scores.py training/prose/zh '${vars.uner}/zh_gsd/test.iob2' '${vars.baseline}' metrics/prose-zh_gsd.json --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd evaluate training/prose/pt '${vars.uner}/pt_bosque/test.iob2' --against '${vars.baseline}' --ignore MISC --json metrics/prose-pt_bosque.json --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd evaluate training/prose/da '${vars.uner}/da_ddt/test.iob2' --against '${vars.baseline}' --ignore MISC --json metrics/prose-da_ddt.json --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd evaluate training/prose/de '${vars.uner}/de_pud/test.iob2' --against '${vars.baseline}' --ignore MISC --json metrics/prose-de_pud.json --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd evaluate training/prose/zh '${vars.uner}/zh_gsd/test.iob2' --against '${vars.baseline}' --ignore MISC --json metrics/prose-zh_gsd.json --gpu-id ${vars.gpu_id}"
     deps:
       - "training/prose/pt/model"
       - "training/prose/da/model"
@@ -255,8 +254,8 @@ commands:
   - name: costs
     help: "After `demo`, measure how time and memory grow with the input"
     script:
-      - "python scripts/scaling.py demo/es/model assets/es-raw.txt metrics/scaling.json --layers 2"
-      - "python scripts/command_costs.py demo/es/teacher/model-last demo/es/model assets/es-raw.txt metrics/costs.json"
+      - "python benchmarks/scaling.py demo/es/model assets/es-raw.txt metrics/scaling.json --layers 2"
+      - "python benchmarks/command_costs.py demo/es/teacher/model-last demo/es/model assets/es-raw.txt metrics/costs.json"
     deps:
       - "demo/es/teacher/model-last"
       - "demo/es/model"
@@ -278,7 +277,7 @@ commands:
   - name: sizes
     help: "Make every size of student and score it on the target's test split"
     script:
-      - "python scripts/sizes.py training/${vars.lang} corpus/source/dev.spacy corpus/whole/${vars.lang}/raw.spacy corpus/${vars.lang}/test.spacy training/sizes/${vars.lang} metrics/sizes-${vars.lang}.json --labels training/sizes/${vars.lang}.zip --baseline '${vars.baseline}' --gold-tokens"
+      - "python benchmarks/sizes.py training/${vars.lang} corpus/source/dev.spacy corpus/whole/${vars.lang}/raw.spacy corpus/${vars.lang}/test.spacy training/sizes/${vars.lang} metrics/sizes-${vars.lang}.json --labels training/sizes/${vars.lang}.zip --baseline '${vars.baseline}' --gold-tokens"
     deps:
       - "configs/student-small.cfg"
       - "configs/student-cnn.cfg"
@@ -290,7 +289,7 @@ commands:
   - name: sizes-prose
     help: "After `prose`, do the same for Portuguese, from the labels of that run"
     script:
-      - "python scripts/sizes.py training/prose/pt training/prose/pt/work/dev.spacy corpus/prose/pt.txt '${vars.uner}/pt_bosque/test.iob2' training/sizes/pt_bosque metrics/sizes-pt_bosque.json --baseline '${vars.baseline}'"
+      - "python benchmarks/sizes.py training/prose/pt training/prose/pt/work/dev.spacy corpus/prose/pt.txt '${vars.uner}/pt_bosque/test.iob2' training/sizes/pt_bosque metrics/sizes-pt_bosque.json --baseline '${vars.baseline}'"
     deps:
       - "configs/student-small.cfg"
       - "configs/student-cnn.cfg"
@@ -301,7 +300,7 @@ commands:
   - name: benchmark
     help: "Time every size beside its peers. Run it on an idle machine"
     script:
-      - "python scripts/benchmark.py corpus/source/dev.spacy '${vars.uner}/pt_bosque/dev.iob2' metrics/benchmark.json --encoder '${vars.encoder}' --model default=training/prose/pt/model --model int8=training/sizes/pt_bosque/int8 --model small=training/sizes/pt_bosque/small --model small-int8=training/sizes/pt_bosque/small-int8 --model small-int8-trimmed=training/sizes/pt_bosque/small-int8-trimmed --model cnn=training/sizes/pt_bosque/cnn --model 'baseline=${vars.baseline}'"
+      - "python benchmarks/benchmark.py corpus/source/dev.spacy '${vars.uner}/pt_bosque/dev.iob2' metrics/benchmark.json --encoder '${vars.encoder}' --model default=training/prose/pt/model --model int8=training/sizes/pt_bosque/int8 --model small=training/sizes/pt_bosque/small --model small-int8=training/sizes/pt_bosque/small-int8 --model small-int8-trimmed=training/sizes/pt_bosque/small-int8-trimmed --model cnn=training/sizes/pt_bosque/cnn --model 'baseline=${vars.baseline}'"
     deps:
       - "metrics/sizes-pt_bosque.json"
     outputs:
@@ -310,7 +309,7 @@ commands:
   - name: speed-report
     help: "Print the table of speed against F1, and plot it"
     script:
-      - "python scripts/speed_report.py metrics/benchmark.json metrics/sizes-${vars.lang}.json metrics/sizes-pt_bosque.json metrics/speed.png"
+      - "python benchmarks/speed_report.py metrics/benchmark.json metrics/sizes-${vars.lang}.json metrics/sizes-pt_bosque.json metrics/speed.png"
     deps:
       - "metrics/benchmark.json"
       - "metrics/sizes-${vars.lang}.json"
@@ -371,10 +370,10 @@ commands:
 
   - name: demo-train-teacher
     help: "Train a teacher on the English sample"
+    no_skip: true
     script:
-      - "python -m spacy train configs/teacher.cfg --output demo/source --paths.train demo/train.spacy --paths.dev demo/dev.spacy --training.max_steps 60 --training.batcher.size 16 --paths.encoder '${vars.encoder}' --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python scripts/stage.py teacher demo demo/raw.spacy demo/es --method assets/demo.cfg --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
     deps:
-      - "configs/teacher.cfg"
       - "demo/train.spacy"
       - "demo/dev.spacy"
     outputs:
@@ -382,11 +381,10 @@ commands:
 
   - name: demo-adapt-teacher
     help: "Adapt it to the raw Spanish sample"
+    no_skip: true
     script:
-      - "python -m spacy train configs/adapt.cfg --output demo/es/teacher --paths.teacher demo/source/model-last --paths.train demo/train.spacy --paths.dev demo/dev.spacy --paths.target demo/raw.spacy --training.max_steps 12 --training.batcher.source_size 12 --training.batcher.target_size 16 --paths.encoder '${vars.encoder}' --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python scripts/stage.py adapt demo demo/raw.spacy demo/es --method assets/demo.cfg --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
     deps:
-      - "configs/adapt.cfg"
-      - "demo/source/model-last"
       - "demo/train.spacy"
       - "demo/dev.spacy"
       - "demo/raw.spacy"
@@ -395,8 +393,9 @@ commands:
 
   - name: demo-label
     help: "Give the Spanish sample soft labels"
+    no_skip: true
     script:
-      - "python -m spacy_denkd label demo/es/teacher/model-last demo/raw.spacy demo/es/labels.zip --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python scripts/stage.py labels demo demo/raw.spacy demo/es --method assets/demo.cfg --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
     deps:
       - "demo/es/teacher/model-last"
       - "demo/raw.spacy"
@@ -405,11 +404,10 @@ commands:
 
   - name: demo-train-student
     help: "Train a student on them"
+    no_skip: true
     script:
-      - "python -m spacy train configs/student.cfg --output demo/es/student --paths.teacher demo/es/teacher/model-last --paths.labels demo/es/labels.zip --paths.dev demo/dev.spacy --training.max_steps 12 --training.batcher.size 16 --paths.encoder '${vars.encoder}' --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python scripts/stage.py student demo demo/raw.spacy demo/es --method assets/demo.cfg --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
     deps:
-      - "configs/student.cfg"
-      - "demo/es/teacher/model-last"
       - "demo/es/labels.zip"
       - "demo/dev.spacy"
     outputs:
@@ -417,8 +415,9 @@ commands:
 
   - name: demo-calibrate
     help: "Calibrate the student on the English sample"
+    no_skip: true
     script:
-      - "python -m spacy_denkd calibrate demo/es/student/model-last demo/dev.spacy demo/es/model --force --gpu-id ${vars.gpu_id}"
+      - "python scripts/stage.py calibrate demo demo/raw.spacy demo/es --method assets/demo.cfg --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
     deps:
       - "demo/es/student/model-last"
       - "demo/dev.spacy"
@@ -428,11 +427,8 @@ commands:
   - name: demo-evaluate
     help: "Score both teachers and the student on held-out Spanish sentences"
     script:
-      - "python scripts/evaluate.py demo/source demo/es assets/es-test.jsonl demo/metrics.json --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd evaluate demo/es assets/es-test.jsonl --json demo/metrics.json --gold-tokens --gpu-id ${vars.gpu_id}"
     deps:
-      - "demo/source/model-last"
-      - "demo/es/teacher/model-last"
-      - "demo/es/labels.zip"
       - "demo/es/model"
       - "assets/es-test.jsonl"
     outputs:

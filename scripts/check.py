@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
-from spacy_denkd.cli.running import run_script
-from spacy_denkd.devices import use_device
-from spacy_denkd.files import write_json
+from spacy_denkd.cli.common import run_script
 from spacy_denkd.formats.wikiann import load_wikiann
+from spacy_denkd.models.devices import use_device
 from spacy_denkd.nn.pretrained import load_pretrained
+from spacy_denkd.support.files import write_json
 
 
 def main(

@@ -1,7 +1,7 @@
 from itertools import islice
 from pathlib import Path
 
-from spacy_denkd.cli.running import run_script
+from spacy_denkd.cli.common import run_script
 from spacy_denkd.formats.docbin import write_docbin
 from spacy_denkd.formats.wikiann import load_wikiann, split_docs
 from spacy_denkd.pipeline.tokenizer import blank_pipeline

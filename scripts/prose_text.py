@@ -1,12 +1,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from spacy_denkd.cli.running import load_pipeline, run_script
+from spacy_denkd.cli.common import load_pipeline, run_script
 from spacy_denkd.errors import DenkdError
-from spacy_denkd.files import write_text
 from spacy_denkd.formats import read_records
 from spacy_denkd.formats.wikiann import load_wikiann, split_docs
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
+from spacy_denkd.support.files import write_text
 
 TREEBANKS = {"pt": "pt_bosque", "da": "da_ddt", "zh": "zh_gsd"}
 MIN_WORDS = 10

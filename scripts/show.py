@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from spacy_denkd.cli.running import load_pipeline, run_script
-from spacy_denkd.files import write_text
+from spacy_denkd.cli.common import load_pipeline, run_script
+from spacy_denkd.support.files import write_text
 
 
 def main(model: Path, texts: Path, output: Path, gpu_id: int = -1) -> None:

@@ -9,7 +9,7 @@ from .errors import DenkdError
 from .pipeline.extensions import register_extensions
 
 if TYPE_CHECKING:
-    from .training.run import TrainResult, train
+    from .runs.train import TrainResult, train
 
 __all__ = ["DenkdError", "TrainResult", "register_extensions", "train"]
 
@@ -17,7 +17,7 @@ __all__ = ["DenkdError", "TrainResult", "register_extensions", "train"]
 def __getattr__(name: str) -> Any:
     # spaCy imports this package for every pipeline, and few of them will train.
     if name in ("TrainResult", "train"):
-        from .training import run
+        from .runs import train as run
 
         return getattr(run, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

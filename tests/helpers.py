@@ -12,7 +12,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
-from spacy_denkd.tags import tag_names
+from spacy_denkd.text.tags import tag_names
 
 ROOT = Path(__file__).parent.parent
 NAMES = {

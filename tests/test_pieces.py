@@ -4,7 +4,7 @@ import pytest
 from helpers import WORDS, save_encoder
 from tokenizers import Tokenizer
 
-from spacy_denkd.pieces import Piecer
+from spacy_denkd.text.pieces import Piecer
 
 
 def cutter(folder):

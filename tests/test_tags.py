@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from spacy_denkd import tags
+from spacy_denkd.text import tags
 
 NAMES = tags.tag_names(["A", "B"])
 

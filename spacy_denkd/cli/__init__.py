@@ -4,12 +4,13 @@ import typer
 
 from .annotate import annotate
 from .calibrate import calibrate
+from .common import run
+from .config import config
 from .convert import convert
 from .evaluate import evaluate
 from .experiment import experiment
 from .export import export
 from .label import label
-from .running import run
 from .train import train
 
 app = typer.Typer(
@@ -20,8 +21,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 with_overrides = {"allow_extra_args": True, "ignore_unknown_options": True}
-app.command(context_settings=with_overrides)(train)
-for command in (evaluate, annotate, calibrate, export, convert, label):
+for command in (train, evaluate):
+    app.command(context_settings=with_overrides)(command)
+for command in (annotate, calibrate, export, convert, label, config):
     app.command()(command)
 app.command(context_settings=with_overrides)(experiment)
 

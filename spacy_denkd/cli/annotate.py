@@ -8,15 +8,15 @@ import typer
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from .. import annotation
+from ..annotation import tagging as annotation
 from ..errors import DenkdError, check_range
-from ..files import replacing
 from ..formats import read_records
 from ..formats.docbin import write_docbin
 from ..formats.records import Record
-from ..progress import progress_bar
+from ..support.files import replacing
+from ..support.progress import progress_bar
+from .common import check_output_file, load_pipeline, ray_mapper
 from .options import DEFAULT_RAY_CPUS, Encoding, GpuId, Model, Ray, RayCpus
-from .running import check_output_file, load_pipeline, ray_mapper
 
 
 def annotate(

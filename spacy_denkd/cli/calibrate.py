@@ -9,12 +9,12 @@ from ..errors import DenkdError, check_range
 from ..evaluation.calibration import find_threshold, fit_temperature
 from ..evaluation.outcomes import Outcomes, Scored
 from ..evaluation.uncertainty import calibration_error
-from ..files import replacing
 from ..formats import read_gold
 from ..pipeline.base import find_component
 from ..pipeline.student import Student
+from ..support.files import replacing
+from .common import check_apart, check_pipeline_output, load_pipeline
 from .options import Encoding, GpuId, Model
-from .running import check_apart, check_pipeline_output, load_pipeline
 
 _PRECISIONS = [0.8, 0.9, 0.95]
 

@@ -7,8 +7,8 @@ from ..errors import DenkdError
 from ..formats import read_docs
 from ..formats.docbin import write_docbin
 from ..pipeline.tokenizer import blank_pipeline
+from .common import check_output_file
 from .options import Encoding
-from .running import check_output_file
 
 
 def convert(

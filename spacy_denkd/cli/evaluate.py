@@ -1,4 +1,6 @@
+import gc
 from collections.abc import Collection
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -7,53 +9,98 @@ from spacy.language import Language
 from spacy.util import logger
 from wasabi import table
 
-from ..errors import DenkdError
+from ..errors import DenkdError, check_range
 from ..evaluation import spans
+from ..evaluation.comparison import compare, comparison_table
 from ..evaluation.report import write_evaluation_report
-from ..files import write_json
 from ..formats import read_records
-from .options import Encoding, GpuId, Model
-from .running import check_output_file, load_pipeline
+from ..formats.records import Record
+from ..runs.folder import read_outputs, read_state
+from ..support.files import write_json
+from .common import check_output_file, load_pipeline
+from .options import Encoding, GpuId, read_overrides
 
 
 def evaluate(
-    model: Model,
+    context: typer.Context,
+    model: Annotated[
+        str, typer.Argument(help="A pipeline's folder or package name, or a run's folder.")
+    ],
     gold: Annotated[str, typer.Argument(help="Labelled text.")],
     json: Annotated[Path | None, typer.Option(help="Write the scores to this file.")] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report to this file.")] = None,
     ignore: Annotated[
         list[str] | None, typer.Option(help="A label to leave out, such as MISC. Repeats.")
     ] = None,
+    against: Annotated[
+        list[str] | None, typer.Option(help="Another pipeline, to compare with. Repeats.")
+    ] = None,
+    without: Annotated[
+        str, typer.Option(help="Also score the texts that do not hold this word.")
+    ] = "",
+    limit: Annotated[int, typer.Option(help="Use only the first so many texts. 0 is all.")] = 0,
     gold_tokens: Annotated[
         bool, typer.Option("--gold-tokens", help="Use the file's tokens, not the pipeline's.")
     ] = False,
     encoding: Encoding = "utf-8",
     gpu_id: GpuId = -1,
 ) -> None:
-    """Score any pipeline's entities: raw text in, character offsets out."""
+    """Score any pipeline's entities: raw text in, character offsets out.
+
+    A run's folder stands for its teachers and its model. Further options override the
+    settings of a pipeline, such as --components.ner.decoding argmax.
+    """
+    overrides = read_overrides(context, "Put --against before another pipeline.")
+    check_range("--limit", limit, 0)
     for output in filter(None, (json, report)):
         check_output_file(output, gold, model)
     if json and report and json.resolve() == report.resolve():
         raise DenkdError(f"--json and --report both name {json}. Name two files.")
-    nlp = load_pipeline(model, gpu_id)
-    records = list(read_records(gold, nlp, encoding, split="test"))
-    labelled = [record for record in records if record.is_labelled]
-    labels = {entity.label_ for record in labelled if record.doc for entity in record.doc.ents}
-    _check_labels(gold, labels, nlp, ignore or [])
-    if unscored := sum(bool(record.text.strip()) for record in records if not record.is_labelled):
-        logger.warning(f"{gold}: {unscored:,} text(s) have no annotation, and are not scored.")
-    evaluation = spans.evaluate(
-        nlp, labelled, total=len(labelled), ignore=ignore or [], gold_tokens=gold_tokens
-    )
+    run = read_outputs(Path(model))
+    models = {name: name for name in against or [] if name != model}
+    models |= {role.replace("_", " "): str(x) for role, x in run.items()} or {model: model}
+
+    evaluations, records = {}, []
+    for name, place in models.items():
+        is_last = len(evaluations) == len(models) - 1
+        nlp = load_pipeline(place, gpu_id, overrides if is_last else {})
+        records = records or _labelled(gold, nlp, encoding, limit)
+        labels = {entity.label_ for x in records if x.doc for entity in x.doc.ents}
+        _check_labels(gold, labels, nlp, ignore or [], is_alone=len(models) == 1)
+        evaluation = evaluations[name] = spans.evaluate(
+            nlp, records, total=len(records), ignore=ignore or [], gold_tokens=gold_tokens
+        )
+        del nlp
+        gc.collect()  # a pipeline holds cycles, and would stay in memory beside the next
+
     header, *rows = evaluation.table
     print(table(rows, header=header, divider=True, aligns=("l", *"rrrrr")))
+    parts = {"all": [True] * len(records)}
+    others = [all(token.text != without for token in x.doc or ()) for x in records]
+    if any(others) and not all(others):
+        parts[f"without {without}"] = others
+    scores = evaluation.scores
+    if len(models) > 1 or len(parts) > 1:
+        scores["models"] = compare(evaluations, parts)
+        print(comparison_table(scores["models"]))
+    if run:
+        scores["run"] = {key: read_state(Path(model)).get(key) for key in ("seconds", "machine")}
     if json:
-        write_json(json, evaluation.scores)
+        write_json(json, scores)
     if report:
         write_evaluation_report(report, evaluation, model=model, gold=gold)
 
 
-def _check_labels(gold: str, labels: set[str], nlp: Language, ignore: Collection[str]) -> None:
+def _labelled(gold: str, nlp: Language, encoding: str, limit: int) -> list[Record]:
+    records = list(islice(read_records(gold, nlp, encoding, split="test"), limit or None))
+    if unscored := sum(bool(record.text.strip()) for record in records if not record.is_labelled):
+        logger.warning(f"{gold}: {unscored:,} text(s) have no annotation, and are not scored.")
+    return [record for record in records if record.is_labelled]
+
+
+def _check_labels(
+    gold: str, labels: set[str], nlp: Language, ignore: Collection[str], *, is_alone: bool
+) -> None:
     if not labels:
         raise DenkdError(f"{gold} has no entities. Give a labelled file.")
     known = {
@@ -63,7 +110,7 @@ def _check_labels(gold: str, labels: set[str], nlp: Language, ignore: Collection
         for label in nlp.pipe_labels.get(name, ())
     }
     both = f"{gold} has the labels {_listed(labels)}, and the pipeline has {_listed(known)}."
-    if unknown := set(ignore) - labels - known:
+    if is_alone and (unknown := set(ignore) - labels - known):
         raise DenkdError(f"Cannot ignore {_listed(unknown)}: {both}")
     if known and labels.isdisjoint(known):
         raise DenkdError(f"{both} Give text that is labelled like the pipeline's.")

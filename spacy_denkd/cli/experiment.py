@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from ..errors import DenkdError
+from ..errors import DenkdError, check_range
 from ..models.encoder import DEFAULT_ENCODER
-from ..training.labelling import DEFAULT_SAMPLES
-from ..training.recipe import load_recipe
-from ..training.run import DEFAULT_MAX_TARGET
+from ..runs.recipe import load_recipe
+from ..runs.train import DEFAULT_MAX_TARGET
+from ..stages.base import DEFAULT_SAMPLES, Options
 from .options import (
     DEFAULT_RAY_CPUS,
     Configs,
@@ -52,24 +52,27 @@ def experiment(
 
     overrides = read_overrides(context, "Join languages or methods with commas, as in es,hi.")
     codes = _listed("--langs", langs.lower())
+    check_range("seeds", seeds, 1, 100)
+    if ray and Path(encoder).is_dir():
+        encoder = str(Path(encoder).resolve())  # a worker has another working folder
     recipes = [
         load_recipe(
             method,
-            configs,
-            student,
-            overrides,
+            # A worker sees the GPU that Ray gave it as the first. With the plain pass, one
+            # file of labels serves every method that has the same teacher.
+            Options(samples, seed, min(gpu_id, 0) if ray else gpu_id, plain=True),
             encoder=encoder,
-            samples=samples,
-            seed=0,
-            gpu_id=gpu_id,
+            configs=configs,
+            student=student,
+            overrides=overrides,
         )
+        for seed in range(seeds)
         for method in _listed("--methods", methods)
     ]
     results = grid.experiment(
         list(tables.papers_f1()) if codes == ["paper"] else codes,
         recipes,
         output,
-        seeds=seeds,
         wikiann=wikiann,
         split=split,
         max_target=max_target,

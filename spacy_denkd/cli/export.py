@@ -8,12 +8,12 @@ import typer
 
 from ..errors import DenkdError
 from ..export.pipeline import Agreement, compare, to_int8
-from ..files import megabytes, replacing
 from ..formats import read_docs
 from ..pipeline.base import find_component
 from ..pipeline.student import Student
+from ..support.files import megabytes, replacing
+from .common import check_apart, check_pipeline_output, load_pipeline
 from .options import Encoding, Model
-from .running import check_apart, check_pipeline_output, load_pipeline
 
 _CHECKED_SENTENCES = 500
 _LEAST_AGREEMENT = 0.9

@@ -4,18 +4,18 @@ from typing import Annotated
 import typer
 
 from ..formats import read_docs
-from ..pipeline.base import find_component
-from ..pipeline.teacher import Teacher
-from ..training import labelling
+from ..pipeline.base import TaggerPipe, find_component
+from ..stages import labelling
+from ..stages.base import DEFAULT_SAMPLES
+from .common import check_output_file, load_pipeline, ray_mapper
 from .options import DEFAULT_RAY_CPUS, Encoding, GpuId, Ray, RayCpus, Samples
-from .running import check_output_file, load_pipeline, ray_mapper
 
 
 def label(
-    teacher: Annotated[str, typer.Argument(help="A pipeline with a denkd_teacher.")],
+    teacher: Annotated[str, typer.Argument(help="A pipeline with a denkd_teacher or a denkd_ner.")],
     target: Annotated[str, typer.Argument(help="The text to label. Its own tags are ignored.")],
     output: Annotated[Path, typer.Argument(help="The file of soft labels to write.")],
-    samples: Samples = labelling.DEFAULT_SAMPLES,
+    samples: Samples = DEFAULT_SAMPLES,
     seed: Annotated[int, typer.Option(help="The seed of the dropout.")] = 0,
     plain: Annotated[
         bool, typer.Option("--plain", help="Add a pass without dropout, for the ablations.")
@@ -28,10 +28,10 @@ def label(
     """Give raw text Monte-Carlo soft labels, for students to train on."""
     check_output_file(output, target, teacher)
     nlp = load_pipeline(teacher, -1 if ray else gpu_id)
-    find_component(nlp, Teacher)
+    find_component(nlp, TaggerPipe)
     docs = read_docs(target, nlp, encoding, tags=False)
     with ray_mapper(ray, ray_cpus, teacher, gpu_id) as mapper:
         meta = labelling.label(
-            nlp, docs, output, samples=samples, seed=seed, plain=plain, mapper=mapper
+            [nlp], docs, output, samples=samples, seed=seed, plain=plain, mapper=mapper
         )
     print(f"Wrote soft labels for {meta['docs']:,} distinct docs to {output}")

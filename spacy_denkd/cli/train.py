@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from ..models.encoder import DEFAULT_ENCODER
-from ..training import run
-from ..training.labelling import DEFAULT_SAMPLES
+from ..runs import train as run
+from ..stages.base import DEFAULT_SAMPLES
 from .options import Configs, Encoder, Encoding, GpuId, Samples, StudentConfig, read_overrides
 
 
@@ -29,6 +29,12 @@ def train(
     ] = run.DEFAULT_MAX_TARGET,
     samples: Samples = DEFAULT_SAMPLES,
     seed: Annotated[int, typer.Option(help="The seed of every stage.")] = 0,
+    as_given: Annotated[
+        bool,
+        typer.Option(
+            "--as-given", help="Take the data and the steps as they are, as the workflow does."
+        ),
+    ] = False,
     cache: Annotated[
         Path | None, typer.Option(help="A folder in which runs share their source teacher.")
     ] = None,
@@ -38,7 +44,7 @@ def train(
     """Train a recogniser for a language from labelled text in another.
 
     Further options override the configs: --training.max_steps 100 in every stage, or
-    --student.training.max_steps 100 in one of teacher, adapt and student.
+    --student.training.max_steps 100 in the method's stage of that name.
     """
     run.train(
         source,
@@ -54,6 +60,7 @@ def train(
         max_target=max_target,
         samples=samples,
         seed=seed,
+        as_given=as_given,
         cache=cache,
         encoding=encoding,
         gpu_id=gpu_id,

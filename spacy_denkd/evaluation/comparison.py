@@ -1,35 +1,46 @@
-"""The table that sets the models of one run side by side."""
+"""Several models' scores on one file, side by side."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 from ..nn.cpu import has_native_bf16
-from ..pipeline.decoding import DECODINGS
-from .outcomes import Scored
+from .scores import interval, prf, resampled_f1
+from .spans import Evaluation
 
 
-def scores_by_decoding(scored: Scored, without: str) -> dict[str, Any]:
-    """Scores on all docs and, if some hold the word `without`, on the others."""
-    others = [i for i, doc in enumerate(scored.gold) if all(t.text != without for t in doc)]
-    parts = {"all": scored}
-    if 0 < len(others) < len(scored.gold):
-        parts[f"without {without}"] = scored.select(others)
-    return {
-        name: {"docs": len(part.gold), **{d: part.outcomes(d).scores for d in DECODINGS}}
-        for name, part in parts.items()
-    }
+def compare(
+    evaluations: Mapping[str, Evaluation], parts: Mapping[str, Sequence[bool]]
+) -> dict[str, Any]:
+    """Each model's scores on each part of the texts, and the last one's lead over the others."""
+    counts = np.array([evaluation.by_text for evaluation in evaluations.values()])
+    resampled = resampled_f1(counts).T
+    models: dict[str, Any] = {}
+    for name, own, scores in zip(evaluations, counts, resampled, strict=True):
+        models[name] = {
+            part: {"texts": sum(chosen), **prf(own[np.array(chosen)].sum(axis=0), "ents_")}
+            for part, chosen in parts.items()
+        }
+        if len(models) < len(evaluations):
+            models[name]["behind"] = interval(resampled[-1] - scores)
+    return models
 
 
-def f1_table(models: Mapping[str, dict[str, Any]]) -> str:
-    """F1 in percent, from each model's `scores_by_decoding`."""
-    columns = [(part, decoding) for part in next(iter(models.values())) for decoding in DECODINGS]
-    rows = [
-        [name, *(f"{100 * scores[part][decoding]['ents_f']:.2f}" for part, decoding in columns)]
-        for name, scores in models.items()
-    ]
-    return markdown(["F1", *(f"{part}, {decoding}" for part, decoding in columns)], rows)
+def comparison_table(models: Mapping[str, Any]) -> str:
+    """Of what `compare` returns."""
+    last, parts = list(models.items())[-1]
+    rows = []
+    for name, scores in models.items():
+        rows.append([name, *(f"{100 * scores[part]['ents_f']:.2f}" for part in parts)])
+        gap = scores.get("behind")
+        rows[-1].append(
+            "{difference:+.2f} ({low:+.2f} to {high:+.2f})".format(**gap) if gap else ""
+        )
+    header = ["F1", *parts, f"lead of {last} (95% interval)"]
+    width = len(header) if any(row[-1] for row in rows) else -1
+    return markdown(header[:width], [row[:width] for row in rows])
 
 
 def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..tags import Bools, Floats
+from ..text.tags import Bools, Floats
 
 _THRESHOLDS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95)
 _POINTS = 200

@@ -12,8 +12,8 @@ from ..formats.docbin import without_annotation
 from ..pipeline.base import TaggerPipe, find_component
 from ..pipeline.decoding import Lattice, Prediction
 from ..pipeline.targets import word_mask
-from ..progress import progress_bar
-from ..tags import Bools, Floats
+from ..support.progress import progress_bar
+from ..text.tags import Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -22,17 +22,6 @@ class Outcomes:
     wrong: Bools
     confidence: Floats  # for each predicted entity
     right: Bools
-    gold_entities: int
-
-    @property
-    def scores(self) -> dict[str, float]:
-        """Entity-level precision, recall and F1: edges and label must both be right."""
-        right, found = int(self.right.sum()), len(self.right)
-        return {
-            "ents_p": right / max(1, found),
-            "ents_r": right / max(1, self.gold_entities),
-            "ents_f": 2 * right / max(1, found + self.gold_entities),
-        }
 
 
 @dataclass(frozen=True)
@@ -64,11 +53,6 @@ class Scored:
                 bar.update(len(batch))
         return cls(gold, component.labels, scores)
 
-    def select(self, indices: Sequence[int]) -> "Scored":
-        return Scored(
-            [self.gold[i] for i in indices], self.labels, [self.scores[i] for i in indices]
-        )
-
     def lattice(self) -> Lattice:
         # With `overwrite`, the gold entities constrain nothing.
         return Lattice(self.gold, np.concatenate(self.scores), self.labels, overwrite=True)
@@ -97,5 +81,4 @@ def judge(gold: Sequence[Doc], predictions: Sequence[Prediction]) -> Outcomes:
         np.concatenate(wrong),
         np.array(confidence, dtype=float),
         np.array(right, dtype=bool),
-        sum(len(doc.ents) for doc in gold),
     )

@@ -11,11 +11,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..annotation import annotate, entities_of
-from ..files import write_text
+from ..annotation.tagging import annotate, entities_of
 from ..formats.lines import Line
 from ..formats.records import Record
-from ..progress import progress_bar
+from ..support.files import write_text
+from ..support.progress import progress_bar
 from .curves import coverage, cuts, reliability
 from .spans import Evaluation, Mention, evaluate
 

@@ -1,7 +1,7 @@
 """Predicted entities set against gold ones by their character offsets, for any pipeline."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from heapq import nlargest
@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.language import Language
-from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 
-from ..annotation import Entity, annotate, entities_of
+from ..annotation.tagging import CharacterSpan, annotate, entities_of
 from ..formats.records import Record
-from ..progress import progress_bar
+from ..support.progress import progress_bar
+from ..text.tags import Ints
+from .scores import prf
 from .uncertainty import calibration_error
 
 _MISTAKES = 25
@@ -32,7 +33,7 @@ class Mention(NamedTuple):
     gold: Sequence[tuple[str, str]] = ()
 
     @classmethod
-    def of(cls, text: str, entity: Entity, gold: Iterable[Entity] = ()) -> "Mention":
+    def of(cls, text: str, entity: CharacterSpan, gold: Iterable[CharacterSpan] = ()) -> "Mention":
         start, end = max(0, entity.start - _CONTEXT_CHARACTERS), entity.end + _CONTEXT_CHARACTERS
         return cls(
             ("…" if start else "") + text[start : entity.start],
@@ -48,8 +49,9 @@ class Mention(NamedTuple):
 class Evaluation:
     """Totals over a stream of texts. It keeps a number for each entity, and no text."""
 
-    texts: int = 0
-    by_label: dict[str, PRFScore] = field(default_factory=lambda: defaultdict(PRFScore))
+    # How many entities are right, found and in the gold.
+    by_text: list[list[int]] = field(default_factory=list)
+    by_label: dict[str, Ints] = field(default_factory=dict)
     # Gold label and predicted label, where the edges agree.
     confusions: Counter[tuple[str, str]] = field(default_factory=Counter)
     # By gold label: found with other edges, and not found at all.
@@ -62,12 +64,16 @@ class Evaluation:
     right: list[bool] = field(default_factory=list)
     mistakes: list[Mention] = field(default_factory=list)  # the most confident first
 
-    def add(self, text: str, gold: Sequence[Entity], predicted: Sequence[Entity]) -> None:
-        self.texts += 1
+    def add(
+        self, text: str, gold: Sequence[CharacterSpan], predicted: Sequence[CharacterSpan]
+    ) -> None:
+        total = np.zeros(3, dtype=int)
         for label in {entity.label for entity in (*gold, *predicted)}:
-            self.by_label[label].score_set(
-                *({x[:2] for x in side if x.label == label} for side in (predicted, gold))
-            )
+            found, true = ({x[:2] for x in side if x.label == label} for side in (predicted, gold))
+            counts = np.array([len(found & true), len(found), len(true)])
+            self.by_label[label] = self.by_label.get(label, 0) + counts
+            total += counts
+        self.by_text.append(total.tolist())
         for entity in gold:
             match _overlapping(entity, predicted):
                 case []:
@@ -91,15 +97,15 @@ class Evaluation:
             self.mistakes = nlargest(_MISTAKES, self.mistakes + wrong, lambda x: x.confidence or 0)
 
     @property
-    def total(self) -> PRFScore:
-        return sum(self.by_label.values(), PRFScore())
+    def total(self) -> Ints:
+        return sum(self.by_label.values(), np.zeros(3, dtype=int))
 
     @property
     def scores(self) -> dict[str, Any]:
         """With spaCy's keys, from 0 to 1."""
         return {
-            **{f"ents_{key}": value for key, value in self.total.to_dict().items()},
-            "ents_per_type": {x: self.by_label[x].to_dict() for x in sorted(self.by_label)},
+            **prf(self.total, "ents_"),
+            "ents_per_type": {x: prf(self.by_label[x]) for x in sorted(self.by_label)},
             "ents_ece": calibration_error(np.array(self.confidence), np.array(self.right)),
         }
 
@@ -107,9 +113,9 @@ class Evaluation:
     def table(self) -> list[list[str]]:
         """A header, a row for each label, and one for all of them."""
         rows = [["label", "precision", "recall", "F1", "gold", "predicted"]]
-        for label, x in [*sorted(self.by_label.items()), ("all", self.total)]:
-            shares = (f"{100 * share:.2f}" for share in (x.precision, x.recall, x.fscore))
-            rows.append([label, *shares, f"{x.tp + x.fn:,}", f"{x.tp + x.fp:,}"])
+        for label, counts in [*sorted(self.by_label.items()), ("all", self.total)]:
+            shares = (f"{100 * share:.2f}" for share in prf(counts).values())
+            rows.append([label, *shares, f"{counts[2]:,}", f"{counts[1]:,}"])
         return rows
 
 
@@ -127,7 +133,7 @@ def evaluate(
     with progress_bar("Evaluating", total, "texts") as bar:
         for record, doc in annotate(nlp, labelled, keep_tokens=gold_tokens):
             assert record.doc is not None
-            gold = [Entity(e.start_char, e.end_char, e.label_) for e in record.doc.ents]
+            gold = [CharacterSpan(e.start_char, e.end_char, e.label_) for e in record.doc.ents]
             unknown = list(_unannotated(record.doc))
             found = [x for x in entities_of(doc, nlp) if not _overlapping(x, unknown)]
             kept = ([x for x in side if x.label not in ignore] for side in (gold, found))
@@ -136,11 +142,13 @@ def evaluate(
     return evaluation
 
 
-def _unannotated(doc: Doc) -> Iterator[Entity]:
-    return (Entity(t.idx, t.idx + len(t), "") for t in doc if not t.ent_iob and not t.is_space)
+def _unannotated(doc: Doc) -> Iterator[CharacterSpan]:
+    return (
+        CharacterSpan(t.idx, t.idx + len(t), "") for t in doc if not t.ent_iob and not t.is_space
+    )
 
 
-def _overlapping(entity: Entity, others: Sequence[Entity]) -> Sequence[Entity]:
+def _overlapping(entity: CharacterSpan, others: Sequence[CharacterSpan]) -> Sequence[CharacterSpan]:
     """`others` are in order, and do not overlap each other."""
     first = bisect_right(others, entity.start, key=lambda other: other.end)
     return others[first : bisect_left(others, entity.end, key=lambda other: other.start)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..pipeline.decoding import Prediction
-from ..tags import Bools, Floats, tag_names
+from ..text.tags import Bools, Floats, tag_names
 from .outcomes import Outcomes, Scored, judge
 
 

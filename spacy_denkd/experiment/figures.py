@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..files import replacing
+from ..support.files import replacing
 from .measuring import WEIGHT_BINS
 
 _COLUMNS = 3
@@ -53,7 +53,8 @@ def word_vectors(inspections: Mapping[str, Any]) -> Figure:
     grid = figure.subplots(len(inspections), 2, squeeze=False)
     colours: dict[str, str] = {"O": "darkgrey"}
     for row, (lang, found) in zip(grid, inspections.items(), strict=True):
-        for axes, (moment, sides) in zip(row, found["vectors"].items(), strict=True):
+        for axes, moment in zip(row, ("before", "after"), strict=True):
+            sides = found["vectors"].get(moment, {})  # a teacher may adapt from its first step
             axes.set(title=f"{lang}, {moment} adapting", xticks=[], yticks=[])
             for side, by_label in sides.items():
                 style: Any = {"marker": "x"} if side == "target" else {"alpha": 0.3, "linewidth": 0}
@@ -61,6 +62,6 @@ def word_vectors(inspections: Mapping[str, Any]) -> Figure:
                     colour = colours.setdefault(label, f"C{len(colours) - 1}")
                     name = f"{side} {label}"
                     axes.scatter(*np.transpose(points), s=14, c=colour, label=name, **style)
-    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside right upper")
+    figure.legend(*grid[0, 1].get_legend_handles_labels(), loc="outside right upper")
     figure.supxlabel("word vectors on their first two principal components", size="medium")
     return figure

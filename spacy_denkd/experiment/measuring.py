@@ -1,6 +1,5 @@
 """The stages that read target labels. Each writes JSON, and none changes a model."""
 
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,81 +10,52 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from thinc.api import to_numpy
 
-from ..devices import use_device
-from ..evaluation.outcomes import Scored, judge
+from ..evaluation.spans import evaluate
 from ..evaluation.uncertainty import auroc
-from ..files import write_json
+from ..formats import read_records
 from ..formats.docbin import read_docbin
 from ..pipeline.base import find_component
-from ..pipeline.student import Student
 from ..pipeline.teacher import Teacher
-from ..tags import tag_names
-from ..training.labelling import label_arrays
+from ..stages.base import Stage
+from ..stages.labelling import label_arrays
+from ..support.files import write_json
+from ..text.tags import tag_names
 
 _INSPECTED_SENTENCES = 300
 _PLOTTED_WORDS = 100  # of each label, in each language
 WEIGHT_BINS = np.linspace(0, 1, 21)  # of exp(-variance)
 
 
-@dataclass(frozen=True)
-class ScoringStage:
+class ScoringStage(Stage):
     """For each sentence: how many entities are right, found and in the gold."""
 
-    title: str
-    output: Path
-    model: Path
-    gold: Path
-    gpu_id: int
-
-    @property
-    def is_finished(self) -> bool:
-        return self.output.is_file()
+    suffix = ".json"
 
     def run(self) -> None:
-        use_device(self.gpu_id)
-        nlp = spacy.load(self.model)
-        gold = list(read_docbin(self.gold, nlp.vocab))
-        # WikiANN repeats a tenth of its sentences, not always with the same labels.
-        distinct = {_words(doc): doc for doc in gold}
-        lattice = Scored.by(nlp, list(distinct.values()), "Scoring").lattice()
-        predictions = lattice.decode(find_component(nlp, Student).decoding)
-        found = dict(zip(distinct, predictions, strict=True))
-        each = [judge([doc], [found[_words(doc)]]) for doc in gold]
-        counts = [f"{x.right.sum()} {len(x.right)} {x.gold_entities}" for x in each]
-        write_json(self.output, {"right, found, gold": counts})
+        nlp = spacy.load(self.needs["model"].output)
+        records = list(read_records(self.needs["gold"].output, nlp))
+        counts = evaluate(nlp, records, total=len(records), gold_tokens=True).by_text
+        write_json(self.output, {"right, found, gold": [" ".join(map(str, x)) for x in counts]})
 
 
-@dataclass(frozen=True)
-class InspectionStage:
+class InspectionStage(Stage):
     """What the figures show of a teacher, before and after it adapts."""
 
-    title: str
-    output: Path
-    before: Path
-    after: Path
-    source: Path
-    gold: Path
-    samples: int
-    gpu_id: int
+    suffix = ".json"
 
-    @property
-    def is_finished(self) -> bool:
-        return self.output.is_file()
+    def settings(self) -> int:
+        return self.options.samples
 
     def run(self) -> None:
-        use_device(self.gpu_id)
         found: dict[str, Any] = {"vectors": {}}
-        for moment, path in {"before": self.before, "after": self.after}.items():
-            nlp = spacy.load(path)
-            docs = {"source": _first(self.source, nlp), "target": _first(self.gold, nlp)}
-            teacher = find_component(nlp, Teacher)
-            found["vectors"][moment] = _projected(teacher, docs)
-        found["uncertainty"] = _uncertainty(teacher, docs["target"], self.samples)
+        for moment, role in {"before": "source_teacher", "after": "teacher"}.items():
+            if role in self.needs:
+                nlp = spacy.load(self.needs[role].output)
+                source, gold = (_first(self.needs[x].output, nlp) for x in ("source", "gold"))
+                teacher = find_component(nlp, Teacher)
+                found["vectors"][moment] = _projected(teacher, {"source": source, "target": gold})
+        found["uncertainty"] = _uncertainty(teacher, gold, self.options.samples)
         write_json(self.output, found)
-
-
-def _words(doc: Doc) -> tuple[str, ...]:
-    return tuple(token.text_with_ws for token in doc)
 
 
 def _first(path: Path, nlp: Language) -> list[Doc]:
@@ -113,7 +83,7 @@ def _projected(teacher: Teacher, docs: dict[str, list[Doc]]) -> dict[str, dict[s
 
 
 def _uncertainty(teacher: Teacher, docs: list[Doc], samples: int) -> dict[str, Any]:
-    arrays = label_arrays(teacher, docs, samples=samples, seed=0, plain=True)
+    arrays = label_arrays([teacher], docs, samples=samples, seed=0, plain=True)
     guessed = np.array(tag_names(teacher.labels))[arrays["probabilities"].argmax(axis=1)]
     gold = [f"{t.ent_iob_}-{t.ent_type_}" if t.ent_type else "O" for doc in docs for t in doc]
     wrong, weights = guessed != np.array(gold), np.exp(-arrays["variance"])

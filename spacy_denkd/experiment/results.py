@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import srsly
 
-from ..files import write_json, write_text
-from ..tags import Ints
+from ..evaluation.scores import f1
+from ..support.files import write_json, write_text
+from ..text.tags import Ints
 from . import figures
-from .statistics import differences, f1
+from .statistics import differences
 from .tables import papers_f1, write_up
 
 FORMAT_VERSION = 1
@@ -48,10 +49,10 @@ def write_results(
         "format": FORMAT_VERSION,
         "settings": dict(settings),
         "cells": [
-            {**cell._asdict(), "f1": float(f1(x.sum(axis=0)))} for cell, x in by_cell.items()
+            {**cell._asdict(), "f1": 100 * float(f1(x.sum(axis=0)))} for cell, x in by_cell.items()
         ],
         "f1": {
-            lang: {method: float(f1(x.sum(axis=1)).mean()) for method, x in by_method.items()}
+            lang: {method: 100 * float(f1(x.sum(axis=1)).mean()) for method, x in by_method.items()}
             for lang, by_method in counts.items()
         },
         "paper": {lang: paper[lang] for lang in settings["langs"] if lang in paper},

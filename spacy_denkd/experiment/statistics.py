@@ -1,4 +1,4 @@
-"""F1, and paired bootstrap intervals for differences in it."""
+"""Paired bootstrap intervals for the differences between methods."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -6,15 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..tags import Floats, Ints
+from ..evaluation.scores import interval, resampled_f1
+from ..text.tags import Floats, Ints
 
-RESAMPLES = 1000
 MEAN = "mean"
-
-
-def f1(totals: Ints | Floats) -> Floats:
-    """In percent. The last axis of `totals` counts the right, found and gold entities."""
-    return 200 * totals[..., 0] / np.maximum(1, totals[..., 1] + totals[..., 2])
 
 
 def differences(
@@ -32,16 +27,11 @@ def differences(
         if len(gaps) > 1:
             gaps[MEAN] = np.mean(list(gaps.values()), axis=0)
         for lang, gap in gaps.items():
-            low, high = np.quantile(gap[1:], [0.025, 0.975]).tolist()
-            difference = {"difference": float(gap[0]), "low": low, "high": high}
-            found.append({"lang": lang, "method": first, "against": second, **difference})
+            found.append({"lang": lang, "method": first, "against": second, **interval(gap)})
     return found
 
 
 def _resampled(counts: Mapping[str, Ints], lang: str) -> dict[str, Floats]:
     """Each method's mean F1 over its seeds: on the test set, and then on each resample."""
-    stacked = np.stack(list(counts.values())).astype(float)
-    size, rng = stacked.shape[2], np.random.default_rng(list(lang.encode()))
-    draws = (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
-    scores = [f1(weights @ stacked).mean(axis=1) for weights in (np.ones(size), *draws)]
-    return dict(zip(counts, np.transpose(scores), strict=True))
+    scores = resampled_f1(list(counts.values()), lang).mean(axis=-1)
+    return dict(zip(counts, scores.T, strict=True))

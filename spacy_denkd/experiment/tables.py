@@ -7,7 +7,8 @@ from statistics import mean
 from typing import Any
 
 from ..evaluation.comparison import markdown
-from .statistics import MEAN, RESAMPLES
+from ..evaluation.scores import RESAMPLES
+from .statistics import MEAN
 
 
 def papers_f1() -> dict[str, dict[str, float]]:

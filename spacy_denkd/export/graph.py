@@ -13,7 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from ..nn.bert import Layer, PackedBert
-from ..tags import Floats, Ints
+from ..text.tags import Floats, Ints
 
 _MICROSOFT = "com.microsoft"  # the domain of ONNX Runtime's fused operators
 # Without VNNI, two products of a weight and an activation of up to 255 are summed in 16 bits.

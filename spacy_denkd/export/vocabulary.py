@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..errors import DenkdError
-from ..pieces import Piecer
-from ..tags import Ints
+from ..text.pieces import Piecer
+from ..text.tags import Ints
 
 _NEVER = -1e6  # a Unigram score that any way of spelling the piece out beats
 # Pieces this short spell the words that the text lacks, if it has all their characters.

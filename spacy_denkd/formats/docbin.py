@@ -6,7 +6,7 @@ from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
 from ..errors import DenkdError
-from ..files import replacing
+from ..support.files import replacing
 from .lines import DAMAGED, Line
 from .records import Record
 

@@ -1,17 +1,15 @@
 """From what a user typed to open files: a file, a folder, an archive or standard input."""
 
-import bz2
-import gzip
-import lzma
 import re
 import sys
 import tarfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path, PurePath
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 from zipfile import ZipFile
 
+from smart_open.compression import compression_wrapper
 from spacy.util import logger
 
 from ..errors import DenkdError
@@ -23,11 +21,7 @@ TEXT_SUFFIXES = (".txt", ".text", ".md", "")
 COLUMN_SUFFIXES = (".conll", ".conllu", ".tsv", ".csv", ".iob", ".iob2", ".bio", ".bmes", ".ner")
 
 _KNOWN_SUFFIXES = (*JSON_SUFFIXES, *TEXT_SUFFIXES, *COLUMN_SUFFIXES, ".spacy")
-_DECOMPRESSORS: dict[str, Callable[..., Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-}
+_COMPRESSED = (".gz", ".bz2", ".xz")
 _TAR = re.compile(r".*\.(tar(\.gz|\.bz2|\.xz)?|tgz)", re.IGNORECASE)
 _NOT_DATA = re.compile(r"\..*|__MACOSX|(README|LICEN[SC]E|COPYING)(\.\w+)?", re.IGNORECASE)
 _SPLIT = re.compile(r"(?:^|[-_.])(train|dev|valid|validation|test|extra)$", re.IGNORECASE)
@@ -100,14 +94,13 @@ def _open_members(path: Path, choose: Callable[[list[str]], list[str]]) -> Itera
 
 
 def _opened(name: str, stream: IO[bytes]) -> Iterator[File]:
-    decompress = _DECOMPRESSORS.get(PurePath(name).suffix.lower())
     with stream:
-        yield File(name, _unpacked(name).suffix, decompress(stream) if decompress else stream)
+        yield File(name, _unpacked(name).suffix, compression_wrapper(stream, "rb", filename=name))
 
 
 def _unpacked(name: str) -> PurePath:
     path = PurePath(name.lower())
-    return path.with_suffix("") if path.suffix in _DECOMPRESSORS else path
+    return path.with_suffix("") if path.suffix in _COMPRESSED else path
 
 
 def _choose_members(

@@ -17,7 +17,7 @@ from .text import tokenise
 _TAG_KEYS = ("ner_tags", "tags", "labels", "ner")
 _SPAN_KEYS = ("spans", "entities", "ents", "label", "labels")
 
-CharacterSpan = tuple[int, int, str]
+Offsets = tuple[int, int, str]
 
 
 def read_rows(
@@ -84,7 +84,7 @@ def _tagged(line: Line, words: list, tags: list | None, text: str | None, nlp: L
     return tagged_doc(nlp.vocab, words, tags, text) if words else Doc(nlp.vocab)
 
 
-def _checked_spans(line: Line, text: str, spans: list) -> list[CharacterSpan]:
+def _checked_spans(line: Line, text: str, spans: list) -> list[Offsets]:
     entities = set()
     for span in spans:
         match span:
@@ -117,7 +117,7 @@ def _checked_spans(line: Line, text: str, spans: list) -> list[CharacterSpan]:
     return ordered
 
 
-def _with_entities(tokens: Doc, entities: list[CharacterSpan]) -> Doc:
+def _with_entities(tokens: Doc, entities: list[Offsets]) -> Doc:
     """The same text, cut at the entities' edges as well, with those entities."""
     edges = {edge for start, end, _ in entities for edge in (start, end)}
     words: list[str] = []

@@ -7,7 +7,7 @@ from itertools import pairwise
 from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
-from ..characters import is_unspaced
+from ..text.characters import is_unspaced
 
 _TAG = re.compile(r"O|[BIESLU]-\S.*", re.IGNORECASE)
 TAG_HINT = "Tags look like B-PER, I-PER or O."

@@ -7,7 +7,7 @@ from spacy.language import Language
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 
-from ..batching import by_size
+from ..support.batching import by_size
 from .lines import Line
 from .records import Record
 

@@ -11,22 +11,23 @@ from thinc.api import ArgsKwargs, Model, Optimizer, torch2xp, xp2torch
 from thinc.types import Floats2d
 from torch import Tensor
 
-from ..batching import by_size
 from ..errors import DenkdError, check_choice, check_range
 from ..nn import pretrained
 from ..nn.bert import PackedBert
 from ..nn.cpu import has_native_bf16
 from ..nn.dense import forget_layouts
 from ..nn.packing import Packed, pack
-from ..pieces import Piecer
-from ..tags import Ints
+from ..support.batching import by_size
+from ..text.pieces import Piecer
+from ..text.tags import Ints
 from .shim import LazyShim
 from .windows import pieces_in, windows_of
 
+ARCHITECTURE = "spacy-denkd.Encoder.v1"
 DEFAULT_ENCODER = "google-bert/bert-base-multilingual-cased"
 
 
-@registry.architectures("spacy-denkd.Encoder.v1")
+@registry.architectures(ARCHITECTURE)
 def build_encoder_v1(
     name: str = DEFAULT_ENCODER,
     frozen_layers: int = 3,
@@ -93,6 +94,17 @@ class EncoderShim(LazyShim):
         encoder.configure(frozen_layers=self.settings.frozen_layers, dropout=self.settings.dropout)
         self.piecer = Piecer(tokenizer_json)
         self.hold(encoder)
+
+    def continue_from(self, other: "EncoderShim") -> bool:
+        """Take over a trained encoder, unless ours names another. Then load that one."""
+        if self.settings.name != other.settings.name:
+            encoder, tokenizer_json = pretrained.load_pretrained(self.settings.name)
+            # One encoder may have two names, such as its hub name and a folder's.
+            if not pretrained.is_origin_of(encoder, other.module):
+                self.take(encoder, tokenizer_json)
+                return False
+        self.take(other.module, other.piecer.tokenizer_json)
+        return True
 
     def describe(self) -> dict[str, Any]:
         return {

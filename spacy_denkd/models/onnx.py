@@ -14,10 +14,10 @@ from spacy.util import registry
 from thinc.api import Model, Shim
 from thinc.types import Floats2d
 
-from ..batching import by_size
 from ..errors import DenkdError, check_range
-from ..pieces import Piecer, Window
-from ..tags import Floats
+from ..support.batching import by_size
+from ..text.pieces import Piecer, Window
+from ..text.tags import Floats
 from .windows import pieces_in, windows_of
 
 ARCHITECTURE = "spacy-denkd.OnnxEncoder.v1"

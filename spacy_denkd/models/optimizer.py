@@ -6,7 +6,7 @@ from thinc.api import Model, Optimizer
 from thinc.optimizers import FloatOrSeq
 
 from ..errors import check_range
-from .shim import LazyShim
+from .shim import lazy_shims
 from .taggers import HeadsShim
 
 
@@ -28,7 +28,7 @@ class AdamW(Optimizer):
 
     def step(self, model: Model) -> None:
         """Update the torch weights in `model`. Their gradients are gone afterwards."""
-        shims = [s for node in model.walk() for s in node.shims if isinstance(s, LazyShim)]
+        shims = lazy_shims(model)
         if self.grad_clip:
             weights = [weight for shim in shims for weight in shim.module.parameters()]
             torch.nn.utils.clip_grad_norm_(weights, self.grad_clip)

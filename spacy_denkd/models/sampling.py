@@ -11,7 +11,7 @@ from thinc.types import Floats2d
 from torch import Tensor
 
 from ..errors import DenkdError
-from ..tags import Ints
+from ..text.tags import Ints
 from .taggers import Tagger, check_own_tok2vec, heads_of
 
 

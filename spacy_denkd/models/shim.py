@@ -1,13 +1,17 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import safetensors.torch
 import srsly
 import torch
-from thinc.api import ArgsKwargs, PyTorchShim, get_torch_default_device
+from thinc.api import ArgsKwargs, Model, PyTorchShim, get_torch_default_device
 from torch import Tensor, nn
 
 from ..errors import DenkdError
 from ..nn.cpu import make_forks_safe
+from ..support.files import replacing
 
 
 class LazyShim(PyTorchShim):
@@ -15,6 +19,8 @@ class LazyShim(PyTorchShim):
 
     Weights are stored as safetensors: Thinc's own shim stores a pickle.
     """
+
+    file: Path | None = None  # see `weights_in`
 
     def __init__(self) -> None:
         super().__init__(None)
@@ -55,11 +61,44 @@ class LazyShim(PyTorchShim):
     def to_bytes(self) -> bytes:
         if not self.is_loaded:
             return b""
-        weights = safetensors.torch.save(self._model.state_dict())
-        return srsly.msgpack_dumps({"description": self.describe(), "weights": weights})
+        stored: dict[str, Any] = {"description": self.describe()}
+        if self.file is None:
+            stored["weights"] = safetensors.torch.save(self._model.state_dict())
+        else:
+            # A loaded model may be reading the old file, so that is never written over.
+            with replacing(self.file) as temporary:
+                temporary.touch()
+                usual = temporary.stat().st_mode  # safetensors would keep other users out
+                safetensors.torch.save_file(self._model.state_dict(), temporary)
+                temporary.chmod(usual)
+        return srsly.msgpack_dumps(stored)
 
     def from_bytes(self, bytes_data: bytes) -> "LazyShim":
         if bytes_data:
             stored: Any = srsly.msgpack_loads(bytes_data)
-            self.restore(stored["description"], safetensors.torch.load(stored.pop("weights")))
+            if "weights" in stored:  # from `to_bytes` alone, or a component of format 1
+                weights = safetensors.torch.load(stored.pop("weights"))
+            else:
+                weights = safetensors.torch.load_file(str(self.file))
+            self.restore(stored["description"], weights)
         return self
+
+
+def lazy_shims(model: Model) -> list[LazyShim]:
+    return [shim for node in model.walk() for shim in node.shims if isinstance(shim, LazyShim)]
+
+
+@contextmanager
+def weights_in(folder: Path, model: Model) -> Iterator[None]:
+    """Meanwhile, torch weights are saved to files of their own, and mapped from them.
+
+    Inside the model's bytes, they would be copied three times on their way.
+    """
+    shims = lazy_shims(model)
+    for i, shim in enumerate(shims):
+        shim.file = folder / f"weights-{i}.safetensors"
+    try:
+        yield
+    finally:
+        for shim in shims:
+            shim.file = None

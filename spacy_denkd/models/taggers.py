@@ -4,6 +4,7 @@ Both map docs to one array of logits, (words of all docs, heads, tags).
 """
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, cast
 
 from spacy.tokens import Doc
@@ -14,7 +15,8 @@ from torch import Tensor
 
 from ..errors import DenkdError, check_range
 from ..nn.heads import Heads
-from .shim import LazyShim
+from .encoder import EncoderShim
+from .shim import LazyShim, lazy_shims
 
 Tagger = Model[list[Doc], Floats3d]
 
@@ -72,6 +74,45 @@ def check_own_tok2vec(model: Tagger, purpose: str, alternative: str) -> None:
             "component's output. Give this component its own tok2vec, for example with "
             f"replace_listeners, or set {alternative}."
         )
+
+
+def named_outputs(model: Tagger, scores: Tensor, words: Tensor | None = None) -> dict[str, Tensor]:
+    """What objectives may read. docs/architecture.md has the shapes."""
+    count = heads_of(model).count
+    outputs = {"logits": scores[:, :count]}
+    if scores.shape[1] > count:
+        outputs["reversed_logits"] = scores[:, count:]
+    if words is not None:
+        outputs["words"] = words
+    return outputs
+
+
+def take_over(model: Tagger, origin: Tagger) -> bool:
+    """Start from `origin`, which is of no use afterwards. False if the encoders differ."""
+    tok2vec, their_tok2vec = model.get_ref("tok2vec"), origin.get_ref("tok2vec")
+    match tok2vec.shims, their_tok2vec.shims:
+        case [EncoderShim() as encoder], [EncoderShim() as their_encoder]:
+            if not encoder.continue_from(their_encoder):
+                return False
+            tok2vec.set_dim("nO", encoder.module.width)
+        case _:
+            tok2vec.from_dict(their_tok2vec.to_dict())
+    ours, theirs = heads_of(model), heads_of(origin)
+    ours.build(theirs.module.heads[0].hidden.in_features, theirs.tags)
+    for head, other in zip(ours.module.heads, theirs.module.heads, strict=False):
+        head.load_state_dict(other.state_dict())
+    return True
+
+
+def snapshot(model: Tagger) -> Tagger:
+    """A copy that later training does not change. It shares what never trains."""
+    shared: list[object] = []
+    for shim in lazy_shims(model):
+        shared.append(getattr(shim, "piecer", None))
+        for module in shim.module.modules():
+            if {weight.requires_grad for weight in module.parameters()} == {False}:
+                shared.append(module)
+    return deepcopy(model, {id(part): part for part in shared})
 
 
 def resize(model: Tagger, tags: int) -> None:

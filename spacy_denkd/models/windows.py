@@ -3,7 +3,7 @@ from dataclasses import replace
 
 from spacy.tokens import Doc
 
-from ..pieces import Piecer, Window
+from ..text.pieces import Piecer, Window
 
 
 def windows_of(docs: Sequence[Doc], piecer: Piecer, size: int, overlap: int) -> Iterator[Window]:

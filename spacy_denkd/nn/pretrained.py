@@ -74,6 +74,15 @@ def restore(settings: dict[str, Any], weights: dict[str, Tensor]) -> Encoder:
     return packed
 
 
+def is_origin_of(encoder: Encoder, trained: Encoder) -> bool:
+    """Whether `encoder` has all the weights that `trained` kept frozen."""
+    weights = encoder.state_dict()
+    return all(
+        name in weights and (weight.requires_grad or torch.equal(weights[name], weight.cpu()))
+        for name, weight in trained.named_parameters()
+    )
+
+
 def _packed(model: Any) -> Encoder:
     config, theirs = model.config, model.state_dict()
     # RoBERTa's positions count on from its padding id. Every text has token type 0.

@@ -1,9 +1,9 @@
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
@@ -12,22 +12,23 @@ from spacy.pipeline import TrainablePipe
 from spacy.scorer import get_ner_prf
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
-from spacy.util import load_model
+from spacy.util import load_model, logger
 from spacy.vocab import Vocab
-from thinc.api import Optimizer, set_dropout_rate, torch2xp, xp2torch
-from thinc.types import Floats3d
+from thinc.api import Model, Optimizer, set_dropout_rate, torch2xp, xp2torch
+from thinc.types import Floats2d, Floats3d
 from torch import Tensor
 
-from ..batching import by_size
 from ..errors import DenkdError, check_choice, check_format
 from ..models.optimizer import AdamW
-from ..models.taggers import Tagger, has_listener, heads_of, resize
-from ..nn.losses import tagging_loss
-from ..tags import Floats, tag_names
+from ..models.shim import weights_in
+from ..models.taggers import Tagger, has_listener, heads_of, named_outputs, resize, take_over
+from ..support.batching import by_size
+from ..text.tags import Floats, tag_names
 from .decoding import DECODINGS, Lattice, Prediction, set_entities
-from .targets import MISSING, gold_tags, labels_in
+from .objectives import Batch, Objective
+from .targets import labels_in
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ASSIGNS = ["doc.ents", "token.ent_iob", "token.ent_type"]
 SCORE_WEIGHTS = {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None}
 
@@ -38,7 +39,7 @@ Pipe = TypeVar("Pipe", bound="TaggerPipe")
 
 
 class TaggerPipe(TrainablePipe):
-    """What the teacher and the student share. A subclass adds to the loss."""
+    """What the teacher and the student share."""
 
     description = "denkd_teacher or denkd_ner component"
 
@@ -48,6 +49,7 @@ class TaggerPipe(TrainablePipe):
         model: Tagger,
         name: str,
         *,
+        objectives: Mapping[str, Objective],
         decoding: str,
         overwrite: bool = False,
         scorer: Callable | None = get_ner_prf,
@@ -56,6 +58,7 @@ class TaggerPipe(TrainablePipe):
         self.vocab = vocab
         self.model = model
         self.name = name
+        self.objectives = objectives
         self.decoding = decoding
         self.overwrite = overwrite
         self.scorer = scorer
@@ -117,12 +120,14 @@ class TaggerPipe(TrainablePipe):
                 f'The training data of "{self.name}" has no entities. Annotate some, or '
                 f"name the labels in [initialize.components.{self.name}]."
             )
-        if origin:
-            self._copy_weights(origin, str(start_from))
+        has_weights = origin is not None and self._take_over(origin, str(start_from))
         resize(self.model, len(tag_names(self.labels)))
-        if not origin:
+        if not has_weights:
             docs = islice((eg.predicted for eg in get_examples() if len(eg.predicted)), 4)
             self.model.initialize(X=[doc[:50].as_doc() for doc in docs])
+        for _, loss in self.objectives.values():
+            if hasattr(loss, "initialize"):
+                loss.initialize(self, get_examples)
 
     def update(
         self,
@@ -142,55 +147,63 @@ class TaggerPipe(TrainablePipe):
         for label in labels_in(examples):
             self.add_label(label)
         set_dropout_rate(self.model, drop)
-        logits, backprop = self._begin_update(examples)
-        loss, d_logits = self.get_loss(examples, logits)
-        if has_listener(self.model):
-            # spaCy's components sum their gradients over the words. Beside them in a
-            # shared encoder, the gradient of our mean would count for nothing.
-            d_logits *= len(d_logits)
-        backprop(d_logits)
+        tok2vec, flatten, heads = self.model.layers
+        vectors, backprop_tok2vec = tok2vec.begin_update([eg.predicted for eg in examples])
+        words, unflatten = flatten.begin_update(vectors)
+        scores, backprop_heads = self._begin_heads(heads, words)
+        loss, (d_scores, d_words) = self._gradients(examples, scores, words)
+        # spaCy's components sum their gradients over the words. Beside them in a
+        # shared encoder, the gradient of our mean would count for nothing.
+        scale = len(words) if has_listener(self.model) else 1
+        backprop_tok2vec(unflatten(backprop_heads(scale * d_scores) + scale * d_words))
         if sgd not in (None, False):
             self.finish_update(sgd)
         losses[self.name] += loss
         return losses
 
     def get_loss(self, examples: Iterable[Example], scores: Floats3d) -> tuple[float, Floats3d]:
-        logits = xp2torch(scores, requires_grad=True)
-        # The zero keeps a batch without any annotation differentiable.
-        loss = sum(self._losses(list(examples), logits), logits.sum() * 0)
-        (gradient,) = torch.autograd.grad(loss, logits)
-        return loss.item(), torch2xp(gradient.contiguous(), ops=self.model.ops)  # type: ignore[return-value]
+        loss, (d_scores,) = self._gradients(list(examples), scores)
+        return loss, d_scores
 
     def finish_update(self, sgd: Optimizer) -> None:
         if isinstance(sgd, AdamW):
             sgd.step(self.model)
         self.model.finish_update(sgd)
+        for _, loss in self.objectives.values():
+            if hasattr(loss, "finish_update"):
+                loss.finish_update(sgd)
+
+    def to_disk(self, path: Any, *, exclude: Iterable[str] = ()) -> None:
+        with weights_in(Path(path), self.model):
+            super().to_disk(path, exclude=exclude)
 
     def from_disk(self, path: Any, *, exclude: Iterable[str] = ()) -> "TaggerPipe":
-        with self._reading(f"The model in {path}"):
+        with self._reading(f"The model in {path}"), weights_in(Path(path), self.model):
             return super().from_disk(path, exclude=exclude)
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "TaggerPipe":
         with self._reading(f'The stored model of "{self.name}"'):
             return super().from_bytes(bytes_data, exclude=exclude)
 
-    def _begin_update(self, examples: list[Example]) -> tuple[Floats3d, Callable]:
-        return self.model.begin_update([example.predicted for example in examples])
+    def _begin_heads(self, heads: Model, words: Floats2d) -> tuple[Floats3d, Callable]:
+        return heads.begin_update(words)
 
-    def _losses(self, examples: list[Example], logits: Tensor) -> Iterator[Tensor]:
-        """The terms of the loss. logits: (tokens of all examples, heads, tags)."""
-        tags = torch.as_tensor(gold_tags(examples, self.labels), device=logits.device)
-        if (known := tags != MISSING).any():
-            targets = torch.nn.functional.one_hot(tags[known], logits.shape[-1])
-            yield tagging_loss(logits[known], targets)
+    def _gradients(self, examples: list[Example], *arrays: Any) -> tuple[float, list[Any]]:
+        """The sum of the objectives, and its gradient for each of the model's arrays."""
+        tensors = [xp2torch(array, requires_grad=True) for array in arrays]
+        batch, outputs = Batch(examples, self), named_outputs(self.model, *tensors)
+        # The zeros give a gradient to an array that no objective reads.
+        total = torch.stack([tensor.sum() * 0 for tensor in tensors]).sum()
+        for weight, loss in self.objectives.values():
+            if weight and (value := loss(batch, outputs)) is not None:
+                total = total + weight * value
+        total.backward()
+        gradients = (cast(Tensor, tensor.grad).contiguous() for tensor in tensors)
+        return total.item(), [torch2xp(x, ops=self.model.ops) for x in gradients]
 
-    def _copy_weights(self, origin: "TaggerPipe", source: str) -> None:
-        ours, theirs = heads_of(self.model), heads_of(origin.model)
+    def _take_over(self, origin: "TaggerPipe", source: str) -> bool:
         try:
-            self.model.get_ref("tok2vec").from_dict(origin.model.get_ref("tok2vec").to_dict())
-            ours.build(theirs.module.heads[0].hidden.in_features, theirs.tags)
-            for head, other in zip(ours.module.heads, theirs.module.heads, strict=False):
-                head.load_state_dict(other.state_dict())
+            is_taken = take_over(self.model, origin.model)
         except DenkdError:
             raise
         except (ValueError, RuntimeError) as error:
@@ -198,6 +211,12 @@ class TaggerPipe(TrainablePipe):
                 f'"{self.name}" cannot start from {source}: their tok2vec or hidden_width '
                 "differ. Make them agree, or set start_from = null."
             ) from error
+        if not is_taken:
+            logger.warning(
+                f'{source} has another encoder, so "{self.name}" takes only its labels, and '
+                "starts from the pretrained encoder that its own config names."
+            )
+        return is_taken
 
     @contextmanager
     def _reading(self, what: str) -> Iterator[None]:
@@ -213,6 +232,7 @@ class TaggerPipe(TrainablePipe):
                 f"{what} is truncated, damaged or of another architecture. {remedy}"
             ) from error
         check_format(what, self.cfg["format"], FORMAT_VERSION)
+        self.cfg["format"] = FORMAT_VERSION  # the one in which it will be saved
         heads = heads_of(self.model)
         if heads.is_loaded and heads.tags != len(tag_names(self.labels)):
             raise DenkdError(f"{what} has lost its list of labels. {remedy}")

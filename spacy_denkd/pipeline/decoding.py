@@ -7,8 +7,8 @@ import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE, IS_SPACE, SENT_START
 from spacy.tokens import Doc, Span
 
-from .. import tags
-from ..tags import INSIDES, OUTSIDE, Bools, Entity, Floats
+from ..text import tags
+from ..text.tags import INSIDES, OUTSIDE, Bools, Entity, Floats
 from .targets import word_mask
 
 DECODINGS = ("viterbi", "argmax")

@@ -1,24 +1,21 @@
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
-import numpy as np
-import torch
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.training import Example
 from spacy.vocab import Vocab
 from thinc.api import Config, Model
-from torch import Tensor
 
 from ..errors import check_range
 from ..models.sampling import check_can_sample, sample
 from ..models.taggers import Tagger
-from ..nn.losses import distillation_loss, soft_labels
-from ..tags import Floats
+from ..nn.losses import soft_labels
+from ..text.tags import Floats
 from .base import ASSIGNS, SCORE_WEIGHTS, TaggerPipe
 from .decoding import Prediction, set_entities
 from .extensions import clear_values, register_extensions, set_values
-from .targets import get_soft_labels, word_mask
+from .objectives import Objective, read_objectives
 
 DEFAULT_MODEL = """
 [model]
@@ -34,6 +31,7 @@ DEFAULT_MODEL = """
     assigns=ASSIGNS,
     default_config={
         "model": Config().from_str(DEFAULT_MODEL)["model"],
+        "objectives": None,
         "decoding": "viterbi",
         "min_confidence": 0.0,
         "overwrite": False,
@@ -48,6 +46,7 @@ def make_student(
     nlp: Language,
     name: str,
     model: Model,
+    objectives: dict[str, dict[str, Any]] | None,
     decoding: str,
     min_confidence: float,
     overwrite: bool,
@@ -56,10 +55,15 @@ def make_student(
     extension_prefix: str,
     scorer: Callable | None,
 ) -> "Student":
+    usual = {
+        "tagging": Objective.registered("spacy-denkd.tagging.v1"),
+        "distillation": Objective.registered("spacy-denkd.distillation.v1"),
+    }
     return Student(
         nlp.vocab,
         model,
         name,
+        objectives=usual if objectives is None else read_objectives(objectives),
         decoding=decoding,
         min_confidence=min_confidence,
         overwrite=overwrite,
@@ -81,15 +85,13 @@ class Student(TaggerPipe):
         model: Tagger,
         name: str,
         *,
-        decoding: str,
         min_confidence: float,
-        overwrite: bool,
         mc_samples: int,
         mc_seed: int,
         extension_prefix: str,
-        scorer: Callable | None,
+        **settings: Any,
     ) -> None:
-        super().__init__(vocab, model, name, decoding=decoding, overwrite=overwrite, scorer=scorer)
+        super().__init__(vocab, model, name, **settings)
         check_range("min_confidence", min_confidence, 0, 1)
         check_range("mc_samples", mc_samples, 0, 1000)
         check_range("mc_seed", mc_seed, 0, 2**32 - 1)
@@ -137,20 +139,3 @@ class Student(TaggerPipe):
         copies = sample(self.model, [doc] * self.mc_samples, passes=1, seed=self.mc_seed)
         passes = copies.view(self.mc_samples, len(doc), copies.shape[-1]).transpose(0, 1)
         return (soft_labels(passes)[1] / self.mc_samples).numpy()
-
-    def _losses(self, examples: list[Example], logits: Tensor) -> Iterator[Tensor]:
-        yield from super()._losses(examples, logits)
-        stored = [get_soft_labels(example.reference) for example in examples]
-        docs = [example.predicted for example in examples]
-        has_soft = np.repeat([soft is not None for soft in stored], [len(doc) for doc in docs])
-        words = word_mask(docs)
-        if (has_soft & words).any():
-            labelled = [soft for soft in stored if soft is not None]
-            teacher = np.concatenate([soft.over(self.labels) for soft in labelled])
-            variance = np.concatenate([soft.variance for soft in labelled])
-            rows = torch.as_tensor(has_soft & words, device=logits.device)
-            yield distillation_loss(
-                logits[rows, 0].softmax(dim=-1),
-                logits.new_tensor(teacher[words[has_soft]]),
-                logits.new_tensor(variance[words[has_soft]]),
-            )

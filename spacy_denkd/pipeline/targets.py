@@ -1,6 +1,6 @@
 """What a component learns from an `Example`: gold tags or soft labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +8,8 @@ from spacy.attrs import ORTH
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..pieces import visible
-from ..tags import Bools, Floats, Ints, tag_names
+from ..text.pieces import visible
+from ..text.tags import Bools, Floats, Ints, tag_names
 
 MISSING = -1
 _SOFT_LABELS = "spacy_denkd.soft_labels"
@@ -20,6 +20,7 @@ class SoftLabels(NamedTuple):
     labels: Sequence[str]
     probabilities: Floats  # (words, tags of these labels)
     variance: Floats  # (words,)
+    arrays: Mapping[str, Floats] = {}  # all that was stored for the words, by name
 
     def over(self, labels: Sequence[str]) -> Floats:
         """The probabilities in the tag order of `labels`, which include our own."""

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
 
 import spacy
 from spacy.lang.char_classes import ALPHA, ALPHA_LOWER, ALPHA_UPPER, LATIN_LOWER
@@ -10,7 +12,7 @@ from spacy.language import Language
 from spacy.tokenizer import Tokenizer
 from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex, registry
 
-from ..characters import MARKS, UNSPACED
+from ..text.characters import MARKS, UNSPACED
 
 _NAME = "spacy-denkd.Tokenizer.v1"
 _INVISIBLE = "[\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff\ufffd]+"
@@ -34,12 +36,17 @@ def blank_pipeline(lang: str = "xx") -> Language:
     spaCy has no class for some languages and needs extras for others, so all are "xx".
     """
     nlp = spacy.blank("xx", config={"nlp": {"tokenizer": {"@tokenizers": _NAME}}})
-    nlp.meta["name"] = pipeline_name(lang)
+    nlp.meta["name"] = pipeline_meta(lang)["name"]
     return nlp
 
 
-def pipeline_name(lang: str) -> str:
-    return f"denkd_{lang.lower().replace('-', '_')}"
+def pipeline_meta(name: str) -> dict[str, Any]:
+    return {
+        "name": f"denkd_{name.lower().replace('-', '_')}",
+        "version": "0.1.0",  # it is in the paths of packages, so it does not follow ours
+        # Every later release opens the pipeline, so there is no upper bound.
+        "requirements": [f"spacy-denkd>={version('spacy-denkd')}"],
+    }
 
 
 def make_tokenizer(nlp: Language) -> Tokenizer:

@@ -10,7 +10,7 @@ import srsly
 from helpers import QUICK
 
 from spacy_denkd.experiment import figures
-from spacy_denkd.training import stages
+from spacy_denkd.stages import training as stages
 
 SHORT = ("--adapt.training.max_steps", 2, "--student.training.max_steps", 2)
 

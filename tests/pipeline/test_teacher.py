@@ -8,7 +8,7 @@ from spacy.util import registry
 from spacy.vocab import Vocab
 from thinc.api import fix_random_seed
 
-from spacy_denkd.pipeline.prior import find_markers, frequent_words, prior_targets
+from spacy_denkd.methods.prior import find_markers, frequent_words, prior_targets
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 
 

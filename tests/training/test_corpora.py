@@ -9,9 +9,9 @@ from spacy.util import registry
 from spacy.vocab import Vocab
 
 from spacy_denkd import DenkdError
+from spacy_denkd.corpora.store import read_soft_labels
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
-from spacy_denkd.tags import tag_names
-from spacy_denkd.training.store import read_soft_labels
+from spacy_denkd.text.tags import tag_names
 
 
 def test_a_labelled_target_file_loses_its_labels(corpus):

@@ -4,10 +4,10 @@ from spacy.tokens import Doc, DocBin
 from spacy.util import registry
 from spacy.vocab import Vocab
 
+from spacy_denkd.corpora.store import Shard, pack_arrays, write_soft_labels
 from spacy_denkd.pipeline.targets import get_soft_labels
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
-from spacy_denkd.tags import tag_names
-from spacy_denkd.training.store import Shard, pack_arrays, write_soft_labels
+from spacy_denkd.text.tags import tag_names
 
 LABELS = ["DRUG", "ORG"]
 TAGS = tag_names(LABELS)

@@ -18,7 +18,7 @@ import spacy_denkd
 from spacy_denkd import DenkdError
 from spacy_denkd.formats import read_docs
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
-from spacy_denkd.training import labelling
+from spacy_denkd.stages import labelling
 
 OUTPUTS = ("work/source-teacher", "teacher", "work/labels-*.zip", "model", "report.html")
 BRIEF = {"training.max_steps": 2}

@@ -1,0 +1,1 @@
+"""Running a pipeline over a user's texts."""

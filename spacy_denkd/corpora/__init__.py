@@ -1,0 +1,1 @@
+"""The streams of gold, raw and soft-labelled examples that stages learn from."""

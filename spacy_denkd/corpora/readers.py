@@ -1,0 +1,75 @@
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.training import Example
+from spacy.util import registry
+
+from ..errors import DenkdError
+from ..formats.docbin import read_docbin, without_annotation
+from ..pipeline.targets import set_soft_labels
+from .store import SAMPLED, LabelStep, read_soft_labels
+
+Reader = Callable[[Language], Iterable[Example]]
+
+
+@registry.readers("spacy-denkd.AdaptationCorpus.v1")
+def create_adaptation_corpus_v1(source: Reader, target: Path | None) -> Reader:
+    """The examples of `source`, and the docs in `target` with any annotation taken off."""
+
+    def read(nlp: Language) -> Iterator[Example]:
+        docs = read_docbin(Path(target), nlp.vocab) if target else ()
+        raw = (Example(without_annotation(doc), without_annotation(doc)) for doc in docs)
+        return chain(source(nlp), raw)
+
+    return read
+
+
+@registry.readers("spacy-denkd.SoftLabelCorpus.v1")
+def create_soft_label_corpus_v1(
+    path: Path | None,
+    steps: dict[str, Any] | None = None,
+    targets: str | None = None,
+    uncertainty: str | None = None,
+    mend: bool | None = None,
+) -> Reader:
+    """The output of `denkd label`, after `steps`. The other settings are short for a step each."""
+    listed = {"targets": None, "weights": None, **(steps or {})}
+    if targets is not None:
+        listed["targets"] = registry.misc.get("spacy-denkd.select_targets.v1")(targets)
+    if uncertainty is not None:
+        listed["weights"] = registry.misc.get("spacy-denkd.weigh.v1")(uncertainty)
+    if mend is not None:
+        listed["mend"] = registry.misc.get("spacy-denkd.mend.v1")() if mend else None
+    for name, step in listed.items():
+        if step is not None and not callable(step):
+            raise DenkdError(f'The label step "{name}" must be a registered function, or null.')
+    return SoftLabelReader(path, [step for step in listed.values() if step])
+
+
+@dataclass(frozen=True)
+class SoftLabelReader:
+    path: Path | None
+    steps: list[LabelStep]
+
+    @property
+    def arrays(self) -> set[str]:
+        """The stored arrays that it needs. A step may say what it `reads` and `replaces`."""
+        needed = set(SAMPLED)
+        for step in reversed(self.steps):
+            needed.discard(getattr(step, "replaces", ""))
+            needed.update(filter(None, [getattr(step, "reads", None)]))
+        return needed
+
+    def __call__(self, nlp: Language) -> Iterator[Example]:
+        if self.path is None:
+            raise DenkdError('The corpus has no "path". Set labels in [paths], or --paths.labels.')
+        corpus = list(read_soft_labels(Path(self.path), nlp.vocab, self.arrays))
+        for step in self.steps:
+            corpus = step(corpus)
+        for doc, soft in corpus:
+            set_soft_labels(doc, soft)
+            yield Example(without_annotation(doc), doc)

@@ -1,0 +1,1 @@
+"""Losses, and steps from soft labels to soft labels. Each idea has one file."""

@@ -1,0 +1,1 @@
+"""The kinds of stage that a method is made of."""

@@ -1,0 +1,41 @@
+import os
+from contextlib import suppress
+from itertools import islice
+
+import spacy
+from wasabi import msg
+
+from ..evaluation.calibration import TooFewEntities, fit_temperature
+from ..evaluation.outcomes import Scored
+from ..formats.docbin import read_docbin
+from ..pipeline.base import find_component
+from ..pipeline.student import Student
+from ..support.files import replacing
+from .base import PipelineStage, kinds
+
+SCORED_SENTENCES = 1000
+
+
+@kinds.register("spacy-denkd.calibrate.v1")
+def create_calibrate_v1(model: str, gold: str, title: str = "Calibrate it") -> "CalibrationStage":
+    return CalibrationStage(title, {"model": model, "gold": gold})
+
+
+class CalibrationStage(PipelineStage):
+    def run(self) -> None:
+        origin = self.needs["model"].output
+        nlp = spacy.load(origin)
+        student = find_component(nlp, Student)
+        docs = list(islice(read_docbin(self.needs["gold"].output, nlp.vocab), SCORED_SENTENCES))
+        try:
+            scored = Scored.by(nlp, docs, "Calibrating")
+            student.temperature = fit_temperature(scored, student.decoding)
+        except TooFewEntities:
+            msg.warn("The development text has too few entities, so confidence is not calibrated.")
+        with replacing(self.output) as temporary:
+            self.save(nlp, temporary)
+            # The weights are the same, so they take their room once where links are possible.
+            for weights in list(temporary.rglob("*.safetensors")):
+                with suppress(OSError):
+                    os.link(origin / weights.relative_to(temporary), temporary / "link")
+                    (temporary / "link").replace(weights)

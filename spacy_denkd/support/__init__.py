@@ -1,0 +1,1 @@
+"""Files, batches, digests and progress bars, for every other layer."""

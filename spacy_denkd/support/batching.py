@@ -1,0 +1,25 @@
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from spacy.language import Language
+
+T = TypeVar("T")
+# Applies a function of a pipeline and an item to each item, and keeps their order.
+Mapper = Callable[[Callable[[Language, Any], Any], Iterable[Any]], Iterator[Any]]
+
+
+def by_size(items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+    """Batches whose sizes add up to at most `limit`. A larger item goes alone.
+
+    spaCy's `minibatch_by_words` would change the order of the items.
+    """
+    batch: list[T] = []
+    total = 0
+    for item in items:
+        if batch and total + size(item) > limit:
+            yield batch
+            batch, total = [], 0
+        batch.append(item)
+        total += size(item)
+    if batch:
+        yield batch

@@ -1,0 +1,45 @@
+"""Short digests that tell whether finished work still fits its inputs."""
+
+import json
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from pathlib import Path
+
+from spacy.tokens import Doc
+
+_BYTES = 12
+
+
+def fingerprint(*parts: object) -> str:
+    """Of anything that JSON can hold, and of bytes."""
+    digest = blake2b(digest_size=_BYTES)
+    for part in parts:
+        data = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
+        digest.update(len(data).to_bytes(8, "big") + data)
+    return digest.hexdigest()
+
+
+def docs_fingerprint(docs: Iterable[Doc]) -> str:
+    """Of the words and their entities, so the same text in another format has the same."""
+    attributes: list[int | str] = ["ORTH", "SPACY", "ENT_IOB", "ENT_TYPE"]
+    return fingerprint([fingerprint(doc.to_array(attributes).tobytes()) for doc in docs])
+
+
+def files_fingerprint(name: str, pattern: str = "**/*") -> str:
+    """Of the sizes and times of a file or of a folder's files, or else of the name itself."""
+    path = Path(name)
+    if not path.exists():
+        return name
+    files = [file for file in path.glob(pattern) if file.is_file()] if path.is_dir() else [path]
+    stats = {file.relative_to(path).as_posix(): file.stat() for file in files}
+    return fingerprint({name: [stat.st_size, stat.st_mtime_ns] for name, stat in stats.items()})
+
+
+def distinct(docs: Iterable[Doc]) -> Iterator[Doc]:
+    """The first doc with each sequence of words. Only digests are kept in memory."""
+    seen: set[bytes] = set()
+    for doc in docs:
+        digest = blake2b(doc.to_array("ORTH").tobytes(), digest_size=_BYTES).digest()
+        if len(doc) and digest not in seen:
+            seen.add(digest)
+            yield doc

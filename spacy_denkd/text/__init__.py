@@ -1,0 +1,1 @@
+"""Tags, pieces and characters, without spaCy or torch."""

@@ -1,1 +1,0 @@
-"""What `spacy train` needs to run the stages, the labelling between them, and `denkd train`."""
