@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test
+.PHONY: demo docs test
 
 demo: .venv/installed
 	$(BIN)/python -m spacy project run demo
+
+docs: .venv/installed
+	$(BIN)/python benchmarks/tables.py docs
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -16,6 +16,12 @@ def main(benchmark: Path, wikiann: Path, prose: Path, plot: Path) -> None:
     """Join the benchmark with the two outputs of sizes.py: print the table, and draw the plot."""
     speeds = srsly.read_json(benchmark)["prediction"]
     scores = {x.stem.removeprefix("sizes-"): srsly.read_json(x)["sizes"] for x in (wikiann, prose)}
+    header, *rows = speed_table(speeds, scores)
+    print(markdown(header, rows))
+    save(draw(speeds, scores), plot)
+
+
+def speed_table(speeds: dict[str, Any], scores: dict[str, Any]) -> list[list[str]]:
     rows = []
     for name, speed in speeds.items():
         sizes = [by_name.get(name) for by_name in scores.values()]
@@ -26,8 +32,7 @@ def main(benchmark: Path, wikiann: Path, prose: Path, plot: Path) -> None:
         words = "{median:,} ({lowest:,}–{highest:,})".format(**speed["prose"])
         rows.append([name, *f1, words, *ratios, *costs])
     header = ["", *(f"F1 {x}" for x in scores), "words/s", *KINDS, "load s", "RAM MB", "disk MB"]
-    print(markdown(header, rows))
-    save(draw(speeds, scores), plot)
+    return [header, *rows]
 
 
 def draw(speeds: dict[str, Any], scores: dict[str, Any]) -> Figure:

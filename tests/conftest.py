@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 import spacy
 import torch
-from helpers import ROOT, gold_docs, save_encoder, sentences
+from helpers import gold_docs, save_encoder, sentences
 from spacy.cli.train import train
 from spacy.vocab import Vocab
 
@@ -83,7 +83,7 @@ def denkd():
 
 @pytest.fixture(scope="session")
 def run(tmp_path_factory, encoder, corpus):
-    """Every stage on the shipped configs. The encoder is gone afterwards."""
+    """Every stage, by `spacy train` on the shipped configs. The encoder is gone afterwards."""
     folder = tmp_path_factory.mktemp("run")
     own_encoder = shutil.copytree(encoder, folder / "encoder")
 
@@ -94,7 +94,8 @@ def run(tmp_path_factory, encoder, corpus):
         overrides["training.optimizer.learn_rate.rate"] = rate / 20
         overrides["training.optimizer.head_learn_rate.rate"] = rate
         overrides[f"components.{component}.model.tok2vec.frozen_layers"] = 1
-        train(ROOT / "configs" / f"{config}.cfg", folder / config, overrides=overrides)
+        assert run_denkd("config", config, "--output", folder / f"{config}.cfg") == 0
+        train(folder / f"{config}.cfg", folder / config, overrides=overrides)
         return folder / config / "model-last"
 
     source = corpus / "train.spacy"

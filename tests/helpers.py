@@ -65,6 +65,13 @@ def ents(doc):
     return [(entity.text, entity.label_) for entity in doc.ents]
 
 
+def weights(model):
+    """Of a saved pipeline."""
+    files = sorted(Path(model).glob("*/weights-*.safetensors"))
+    assert files
+    return [file.read_bytes() for file in files]
+
+
 def save_encoder(path, kind="bert", *, contextual=False):
     """A random encoder of two layers, saved as a Hugging Face folder.
 

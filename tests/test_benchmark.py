@@ -5,7 +5,7 @@ from helpers import ROOT, python
 def test_the_benchmark_runs_every_entrant_on_every_kind_of_work(run, encoder, corpus, tmp_path):
     files = (corpus / "train.spacy", corpus / "raw.spacy", tmp_path / "speed.json")
     options = ("--model", f"tiny={run.student}", "--encoder", encoder, "--words", 100)
-    python(ROOT / "scripts/benchmark.py", *files, *options, "--rounds", 1)
+    python(ROOT / "benchmarks/benchmark.py", *files, *options, "--rounds", 1)
     results = srsly.read_json(files[2])
     assert len(results["prediction"]) == 3
     for entrant in results["prediction"].values():

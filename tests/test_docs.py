@@ -1,6 +1,7 @@
 import inspect
 import re
 import shlex
+import tomllib
 from functools import partial
 from importlib.metadata import distribution
 
@@ -36,9 +37,7 @@ def test_the_python_examples_run(name, run, capsys):
 
 def test_the_config_examples_make_working_pipelines(run):
     for block in blocks("docs/usage.md", "ini", run.student.as_posix()):
-        # The model is a folder here. The tests of the wheels source a package from "es".
-        config = load_config_from_str(block, overrides={"nlp.lang": "xx"})
-        nlp = load_model_from_config(config, auto_fill=True)
+        nlp = load_model_from_config(load_config_from_str(block), auto_fill=True)
         assert ents(nlp("Luis left Oslo")) == [("Luis", "PER"), ("Oslo", "LOC")]
         assert nlp.resume_training().learn_rate > 0
 
@@ -94,14 +93,63 @@ def test_the_reference_names_every_registered_function_and_setting():
     reference = page("docs/reference.md")
     for entry_point in distribution("spacy-denkd").entry_points:
         if entry_point.group != "console_scripts":
-            settings = set(inspect.signature(entry_point.load()).parameters) - {"nlp", "name"}
+            function = entry_point.load()
+            parameters = [] if inspect.isclass(function) else inspect.signature(function).parameters
+            settings = set(parameters) - {"nlp", "name"}
             assert [n for n in {entry_point.name, *settings} if f"`{n}`" not in reference] == []
+
+
+def test_the_tables_are_those_that_make_docs_writes(tmp_path):
+    for name in PAGES[1:]:
+        emptied = re.sub(r"(<!-- table: \w+ -->\n)(\|.*\n)+", r"\1", page(name))
+        (tmp_path / name.removeprefix("docs/")).write_text(emptied, encoding="utf-8")
+    python(ROOT / "benchmarks/tables.py", tmp_path)
+    for path in tmp_path.iterdir():
+        assert path.read_text(encoding="utf-8") == page(f"docs/{path.name}")
 
 
 @pytest.mark.parametrize("name", PAGES)
 def test_links_lead_somewhere(name):
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", page(name)):
         assert ((ROOT / name).parent / target).exists()
+
+
+def test_a_method_from_outside_the_package(encoder, tmp_path):
+    """With a loss and a label step of its own, in a package that registers them."""
+    [code], [command] = (blocks("docs/architecture.md", x) for x in ("python", "sh"))
+    (tmp_path / "mine.py").write_text(code)
+    for block in blocks("docs/architecture.md", "ini"):
+        (tmp_path / block.splitlines()[0].removeprefix("# ")).write_text(block)
+    [project] = map(tomllib.loads, blocks("docs/architecture.md", "toml"))
+    entries = project["project"]["entry-points"]["spacy_misc"].items()
+    (tmp_path / "mine-1.dist-info").mkdir()
+    (tmp_path / "mine-1.dist-info/METADATA").write_text("Name: mine\nVersion: 1\n")
+    (tmp_path / "mine-1.dist-info/entry_points.txt").write_text(
+        "[spacy_misc]\n" + "\n".join(map(" = ".join, entries))
+    )
+    write_columns(tmp_path / "english.conll", sentences(200))
+    (tmp_path / "dutch.txt").write_text("\n".join(" ".join(w) for w, _ in sentences(30, seed=2)))
+    options = (*shlex.split(command)[1:], "--encoder", encoder, *QUICK)
+    python("-m", "spacy_denkd", *options, cwd=tmp_path)
+    check = """
+import spacy
+nlp = spacy.load("dutch/model")
+print(nlp("Luis left Oslo").ents, *nlp.get_pipe("ner").objectives)
+print(*nlp.config["corpora"]["train"]["steps"])
+"""
+    shown = python("-c", check, cwd=tmp_path).stdout.split()
+    assert shown[:2] == ["(Luis,", "Oslo)"]
+    assert {"entropy", "surest", "distillation", "mend"} < set(shown)
+    assert len(list(tmp_path.glob("dutch/work/*.zip"))) == 2
+
+
+def test_the_layers_point_one_way():
+    layers = re.findall(r"^\| (`\w+/`.*?) \|", page("docs/architecture.md"), flags=re.MULTILINE)
+    level = {name: i for i, row in enumerate(layers) for name in re.findall(r"`(\w+)/`", row)}
+    for path in (ROOT / "spacy_denkd").glob("*/*.py"):
+        imported = re.findall(r"from \.\.(\w+)", path.read_text(encoding="utf-8"))
+        above = [x for x in imported if x != "errors" and level[x] <= level[path.parent.name]]
+        assert above == [], path
 
 
 def test_the_experiment_example_runs_with_the_example_method(

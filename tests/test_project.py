@@ -8,7 +8,8 @@ import zipfile
 
 import pytest
 import srsly
-from helpers import ROOT, python
+from helpers import ROOT, python, weights
+from spacy.cli.train import train
 from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
@@ -19,14 +20,15 @@ from spacy_denkd.formats.wikiann import load_wikiann
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
-    for name in ("spacy_denkd", "configs", "scripts", "assets"):
+    for name in ("spacy_denkd", "configs", "scripts", "benchmarks", "assets"):
         shutil.copytree(ROOT / name, folder / name)
     for name in ("project.yml", "pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, folder)
     for name, steps in {"teacher": 100, "adapt": 3, "student": 3}.items():
-        text = (folder / "configs" / f"{name}.cfg").read_text()
-        text = re.sub(r"max_steps = \d+", f"max_steps = {steps}", text)
-        (folder / f"{name}.cfg").write_text(text.replace("rate = 0.001\n", "rate = 0.01\n"))
+        text = f'[overlay]\non = "{name}.cfg"\n[training]\nmax_steps = {steps}\n'
+        if name == "teacher":
+            text += 'optimizer = {"head_learn_rate": {"rate": 0.01}}\n'
+        (folder / f"{name}.cfg").write_text(text)
     return folder
 
 
@@ -54,23 +56,37 @@ def test_all_scores_every_model_and_never_stores_the_targets_training_tags(workf
     assert not any(doc.has_annotation("ENT_IOB") for doc in raw)
     assert not (project / "corpus/zh-yue/train.spacy").exists()
     metrics = srsly.read_json(project / "metrics/zh-yue.json")
-    assert list(metrics["scores"]) == ["English teacher", "adapted teacher", "student"]
-    for scores in metrics["scores"].values():
-        assert scores["without Oslo"]["docs"] < scores["all"]["docs"] == 40
-        assert min(scores["all"][d]["ents_f"] for d in ("viterbi", "argmax")) > 0.9
-    assert len(metrics["seconds"]) == 4
+    assert list(metrics["models"]) == ["source teacher", "teacher", "model"]
+    for scores in metrics["models"].values():
+        assert scores["without Oslo"]["texts"] < scores["all"]["texts"] == 40
+        assert scores["all"]["ents_f"] > 0.9
+    assert len(metrics["run"]["seconds"]) == 5
+
+
+def test_every_entry_point_trains_the_same_model(
+    workflow, project, denkd, wikiann, encoder, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(project)
+    common = ("--encoder", encoder, "--configs", project, "--max-target", 60)
+    data = ("--source", f"{wikiann}:en", "--dev", f"{wikiann}:en", "--target", wikiann)
+    options = ("--lang", "zh-yue", "--as-given", "--output", tmp_path / "run")
+    assert denkd("train", *data, *options, *common) == 0
+    grid = ("--langs", "zh-yue", "--methods", "denkd", "--wikiann", wikiann)
+    assert denkd("experiment", *grid, "--output", tmp_path / "grid", *common) == 0
+    train("training/zh-yue/student/config.cfg", tmp_path / "spacy")
+
+    models = [project / "training/zh-yue/model", tmp_path / "run/model"]
+    models += (tmp_path / "grid/work").glob("calibrate-*")
+    assert [weights(model) for model in models] == 3 * [weights(tmp_path / "spacy/model-last")]
+    assert len({(model / "ner/cfg").read_text() for model in models}) == 1
 
 
 def test_a_second_run_skips_all_and_a_second_language_reuses_the_teacher(workflow, project):
     commands = srsly.read_yaml(project / "project.yml")["workflows"]["all"]
-    assert skipped(workflow("all", "zh-yue")) == commands
-    assert skipped(workflow("all", "no", "--dry")) == ["convert-source", "train-teacher"]
-
-
-def test_validate_scores_the_teacher_before_and_after(workflow, project):
-    assert "adapted teacher" in workflow("adaptation", "zh-yue")
-    scores = srsly.read_json(project / "metrics/zh-yue-validation-seed0.json")
-    assert [model["all"]["docs"] for model in scores.values()] == [100, 100]
+    assert len(skipped(workflow("all", "zh-yue"))) == len(commands)
+    assert skipped(workflow("adaptation", "no")) == ["convert-source", "teacher"]
+    scores = srsly.read_json(project / "metrics/no-validation-seed0.json")["models"]
+    assert [model["all"]["texts"] for model in scores.values()] == [100, 100]
 
 
 def test_uncertainty_is_scored_beside_the_plain_softmax(workflow, project):

@@ -21,11 +21,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 with_overrides = {"allow_extra_args": True, "ignore_unknown_options": True}
-for command in (train, evaluate):
-    app.command(context_settings=with_overrides)(command)
-for command in (annotate, calibrate, export, convert, label, config):
-    app.command()(command)
-app.command(context_settings=with_overrides)(experiment)
+for command in (train, evaluate, annotate, calibrate, export, convert, label, config, experiment):
+    takes_overrides = command in (train, evaluate, experiment)
+    app.command(context_settings=with_overrides if takes_overrides else None)(command)
 
 
 def main() -> None:

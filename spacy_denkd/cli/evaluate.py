@@ -60,7 +60,8 @@ def evaluate(
     models = {name: name for name in against or [] if name != model}
     models |= {role.replace("_", " "): str(x) for role, x in run.items()} or {model: model}
 
-    evaluations, records = {}, []
+    evaluations: dict[str, spans.Evaluation] = {}
+    records: list[Record] = []
     for name, place in models.items():
         is_last = len(evaluations) == len(models) - 1
         nlp = load_pipeline(place, gpu_id, overrides if is_last else {})

@@ -34,13 +34,14 @@ def comparison_table(models: Mapping[str, Any]) -> str:
     rows = []
     for name, scores in models.items():
         rows.append([name, *(f"{100 * scores[part]['ents_f']:.2f}" for part in parts)])
-        gap = scores.get("behind")
-        rows[-1].append(
-            "{difference:+.2f} ({low:+.2f} to {high:+.2f})".format(**gap) if gap else ""
-        )
+        rows[-1].append(lead(scores["behind"]) if "behind" in scores else "")
     header = ["F1", *parts, f"lead of {last} (95% interval)"]
     width = len(header) if any(row[-1] for row in rows) else -1
     return markdown(header[:width], [row[:width] for row in rows])
+
+
+def lead(gap: Mapping[str, float]) -> str:
+    return "{difference:+.2f} ({low:+.2f} to {high:+.2f})".format(**gap)
 
 
 def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

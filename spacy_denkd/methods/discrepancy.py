@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from spacy.language import Language
 from spacy.util import registry
 from torch import Tensor
@@ -29,7 +30,8 @@ def negative_discrepancy(batch: Batch, outputs: Outputs) -> Tensor | None:
         return None
     if "reversed_logits" not in outputs:
         raise DenkdError("The discrepancy is between two heads. Give it to a denkd_teacher.")
-    first, second = outputs["reversed_logits"][batch.raw_words].softmax(dim=-1).unbind(dim=1)
+    logits = outputs["reversed_logits"][torch.from_numpy(batch.raw_words)]
+    first, second = logits.softmax(dim=-1).unbind(dim=1)
     return -discrepancy_loss(first, second)
 
 

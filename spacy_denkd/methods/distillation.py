@@ -1,4 +1,5 @@
 import numpy as np
+import torch
 from spacy.util import registry
 from torch import Tensor
 
@@ -20,7 +21,7 @@ def distillation(batch: Batch, outputs: Outputs) -> Tensor | None:
     stored = [soft for x in batch.examples if (soft := get_soft_labels(x.reference))]
     targets = np.concatenate([soft.over(batch.component.labels) for soft in stored])
     variance = np.concatenate([soft.variance for soft in stored])
-    student = outputs["logits"][has_soft & batch.words][:, 0].softmax(dim=-1)
+    student = outputs["logits"][torch.from_numpy(has_soft & batch.words), 0].softmax(dim=-1)
     words = batch.words[has_soft]
     return distillation_loss(
         student, student.new_tensor(targets[words]), student.new_tensor(variance[words])

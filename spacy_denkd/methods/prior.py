@@ -10,6 +10,7 @@ from functools import partial
 from itertools import takewhile
 
 import numpy as np
+import torch
 from spacy.tokens import Doc, Token
 from spacy.training import Example
 from spacy.util import registry
@@ -65,7 +66,7 @@ class Prior:
         markers = set(map(tuple, found.get("markers", ())))
         unadapted = partial(tag_scores, self._anchor)
         targets = prior_targets(batch.raw_docs, unadapted, frequent, markers)
-        logits = outputs["logits"][batch.raw_words]
+        logits = outputs["logits"][torch.from_numpy(batch.raw_words)]
         return tagging_loss(logits, logits.new_tensor(targets))
 
 

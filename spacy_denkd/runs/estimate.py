@@ -98,7 +98,7 @@ def estimate_seconds(
                 total += training["max_steps"] * size * each
         return total
 
-    found = {}
+    found: dict[Stage, float] = {}
     for stage in stages:
         if isinstance(stage, TrainingStage | LabellingStage | CalibrationStage):
             # What it reads may be of a kind from elsewhere, whose cost is unknown.

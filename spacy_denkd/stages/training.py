@@ -62,7 +62,8 @@ class TrainingStage(PipelineStage):
     def configure(self, config: Config, overrides: dict[str, Any]) -> None:
         """Check the config as far as it can be, and give up the inputs that it does not read."""
         self.config = overridden(config, overrides)
-        self.resolved = filled(overridden(self.config, {f"paths.{x}": x for x in self.inputs}))
+        stand_ins = {f"paths.{x}": x for x in (*self.inputs, "dev")}
+        self.resolved = filled(overridden(self.config, stand_ins))
         training = registry.resolve(self.resolved["training"], schema=ConfigSchemaTraining)
         names = [training["train_corpus"], training["dev_corpus"]]
         self.arrays = getattr(resolve_dot_names(self.resolved, names)[0], "arrays", set())

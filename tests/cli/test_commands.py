@@ -31,7 +31,7 @@ def test_commands_name_what_is_wrong(denkd, run, corpus, tmp_path):
     assert "missing.txt: No such file" in denkd("convert", tmp_path / "missing.txt", out)
     assert "would replace the input" in denkd("convert", raw, raw)
     assert "nor an installed package" in denkd("label", "nowhere", raw, out)
-    assert "has no denkd_teacher" in denkd("label", run.student, raw, out)
+    assert 'no config "pupil"' in denkd("config", "pupil")
     assert "samples is 0" in denkd("label", run.teacher, raw, out, "--samples", 0)
     assert "has no denkd_ner" in denkd("calibrate", run.teacher, dev, out)
     assert "has no entities" in denkd("calibrate", run.student, raw, out)

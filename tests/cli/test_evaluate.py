@@ -73,6 +73,20 @@ def test_the_pipelines_tokenizer_counts_unless_gold_tokens_are_asked_for(scores,
     assert scores(ruler, tmp_path / "gold.iob2", "--gold-tokens")["ents_f"] == 1
 
 
+def test_two_models_are_compared_on_one_file(scores, ruler, run, tmp_path):
+    rows = [(["Luis", "in", "Lima"], ["B-PER", "O", "B-LOC"]), (["Lima"], ["B-LOC"])] * 30
+    gold = write_columns(tmp_path / "gold.conll", rows)
+    result = scores(run.student, gold, "--against", ruler, "--without", "Luis", "--limit", 40)
+    theirs, ours = result["models"].values()
+    assert (theirs["all"]["texts"], theirs["without Luis"]["texts"]) == (40, 20)
+    assert [x["all"]["ents_f"] for x in (theirs, ours)] == pytest.approx([0.8, 1])
+    assert theirs["without Luis"]["ents_f"] == 1
+    gap = theirs["behind"]
+    assert 10 < gap["low"] < gap["difference"] == pytest.approx(20)
+    assert 20 < gap["high"] < 30
+    assert scores(run.student, gold, "--components.ner.min_confidence", 1.0)["ents_r"] == 0
+
+
 def test_gold_that_cannot_be_scored_is_refused(denkd, ruler, tmp_path):
     gold = tmp_path / "gold.conll"
     gold.write_text("Lima O\n")

@@ -35,7 +35,6 @@ def test_outcomes_need_exact_edges_and_skip_what_is_unannotated():
     outcomes = data.outcomes("viterbi")
     assert outcomes.right.tolist() == [True, False]
     assert outcomes.wrong.tolist() == [False, False, False, True]
-    assert outcomes.scores == {"ents_p": 0.5, "ents_r": 0.5, "ents_f": 0.5}
     baseline = softmax_outcomes(data, "viterbi")
     assert baseline.confidence == pytest.approx([0.8, 0.8])
     assert baseline.uncertainty == pytest.approx([0.2, 0.1, 0.2, 0.1])
@@ -57,7 +56,7 @@ def test_only_text_with_some_mistakes_may_raise_the_confidence(mistakes, tempera
 
 def test_the_threshold_is_the_lowest_that_reaches_the_precision():
     confidence = np.array([0.95, 0.9, 0.8, 0.7, 0.6, 0.5])
-    outcomes = Outcomes([], [], confidence, np.array([0, 1, 1, 1, 0, 0], dtype=bool), 3)
+    outcomes = Outcomes([], [], confidence, np.array([0, 1, 1, 1, 0, 0], dtype=bool))
     assert find_threshold(outcomes, 0.75) == pytest.approx((0.601, 0.75, 4 / 6))
     assert find_threshold(outcomes, 0.5) == (0, 0.5, 1)
     assert find_threshold(outcomes, 0.9) is None

@@ -10,7 +10,7 @@ import srsly
 from helpers import QUICK
 
 from spacy_denkd.experiment import figures
-from spacy_denkd.stages import training as stages
+from spacy_denkd.stages import labelling
 
 SHORT = ("--adapt.training.max_steps", 2, "--student.training.max_steps", 2)
 
@@ -45,7 +45,8 @@ def results(tmp_path):
 
 def test_a_grid_shares_its_stages_and_writes_its_tables(denkd, arguments, tmp_path):
     assert denkd(*arguments("NO, zh-yue", "denkd,ftdt,tcd", *QUICK)) == 0
-    counts = {"teacher": 1, "adapt": 3, "label": 2, "student": 5, "score": 6, "inspection": 2}
+    counts = {"teacher": 1, "adapt": 3, "labels": 2, "student": 5, "calibrate": 5}
+    counts |= {"score": 6, "inspection": 2}
     assert kinds(made(tmp_path)) == sorted(x for x, n in counts.items() for _ in range(n))
     found = results(tmp_path)
     assert min(cell["f1"] for cell in found["cells"]) > 90
@@ -85,20 +86,21 @@ def test_changed_settings_redo_what_depends_on_them(brief, tmp_path):
     assert new() == []
     assert new("--split", "validation") == ["score"]
     assert results(tmp_path)["paper"] == {}
-    assert new("--components.ner.decoding", "argmax") == ["score", "student"]
-    assert new("--samples", 2) == ["label", "score", "student"]
-    assert new("--max-target", 30) == ["adapt", "label", "score", "student"]
+    assert new("--components.ner.decoding", "argmax") == ["calibrate", "score", "student"]
+    assert new("--samples", 2) == ["calibrate", "labels", "score", "student"]
+    assert new("--max-target", 30) == ["adapt", "calibrate", "labels", "score", "student"]
     assert new("--seeds", 2) == first
     cells = [cell["f1"] for cell in results(tmp_path)["cells"]]
     assert results(tmp_path)["f1"]["no"]["no-ud"] == pytest.approx(sum(cells) / 2)
-    for model in (tmp_path / "out/work").glob("student-*"):
+    work = tmp_path / "out/work"
+    for model in [*work.glob("student-*"), *work.glob("calibrate-*")]:
         shutil.rmtree(model)
     assert new("--seeds", 2) == []
 
 
 def test_a_failed_cell_is_reported_and_the_others_go_on(brief, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(stages, "label", lambda *_, **__: 1 / 0)
+        patch.setattr(labelling, "label", lambda *_, **__: 1 / 0)
         assert "2 cell(s) failed" in brief("no", "no-ud,tcd,ftdt")
     assert list(results(tmp_path)["f1"]["no"]) == ["ftdt"]
     assert "no, tcd, seed 0 failed: `Label the target: Zero" in (

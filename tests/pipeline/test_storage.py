@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 import spacy
-from helpers import ents, python
+from helpers import ents, examples, python
 from spacy.cli.evaluate import evaluate
 from spacy.cli.package import package
 from spacy.util import load_model_from_config
@@ -32,6 +32,16 @@ def test_disk_bytes_and_worker_copies_predict_the_same(nlp, tmp_path):
     # Where processes are spawned, n_process sends the pipeline to them like this.
     sent = pickle.loads(pickle.dumps(nlp))
     assert result(spacy.load(tmp_path)) == result(from_bytes) == result(sent) == result(nlp)
+
+
+def test_a_pipeline_may_be_trained_and_saved_over_the_files_that_it_maps(copy):
+    nlp, other = spacy.load(copy), spacy.load(copy)
+    before = result(other)
+    nlp.update(examples(nlp.vocab, 4), sgd=nlp.resume_training())
+    assert result(spacy.load(copy)) == before != result(nlp)
+    nlp.to_disk(copy)
+    assert result(spacy.load(copy)) == result(nlp)
+    assert result(other) == before
 
 
 def test_sourced_or_enabled_alone_it_gives_the_same_entities(run, nlp):
@@ -66,8 +76,9 @@ print(heavy, spacy.tokens.Span.has_extension("confidence"))
 
 
 @pytest.mark.parametrize("share", [0, 0.5, 0.999])
-def test_a_truncated_model_gets_a_clear_error(copy, share):
-    weights = copy / "ner" / "model"
+@pytest.mark.parametrize("name", ["model", "weights-0.safetensors"])
+def test_a_truncated_model_gets_a_clear_error(copy, name, share):
+    weights = copy / "ner" / name
     weights.write_bytes(weights.read_bytes()[: int(share * weights.stat().st_size)])
     with pytest.raises(DenkdError, match=r"model.ner is truncated"):
         spacy.load(copy)
@@ -82,10 +93,10 @@ def test_a_model_without_its_labels_gets_a_clear_error(copy):
 @pytest.mark.parametrize("readable", [True, False])
 def test_a_newer_format_asks_for_an_upgrade(copy, readable):
     cfg = copy / "ner" / "cfg"
-    cfg.write_text(json.dumps({**json.loads(cfg.read_text()), "format": 2}))
+    cfg.write_text(json.dumps({**json.loads(cfg.read_text()), "format": 3}))
     if not readable:
         (copy / "ner" / "model").write_bytes(b"something new")
-    with pytest.raises(DenkdError, match=r"format version 2.*Upgrade spacy-denkd"):
+    with pytest.raises(DenkdError, match=r"format version 3.*Upgrade spacy-denkd"):
         spacy.load(copy)
 
 

@@ -113,8 +113,8 @@ def test_data_without_entities_is_refused(encoder):
         nlp.initialize(lambda: [example(nlp.vocab, ["we"], ["O"])])
 
 
-def test_starting_from_another_shape_is_refused(run):
+def test_starting_from_another_shape_is_refused(run, encoder):
     nlp = blank_pipeline()
-    ner = nlp.add_pipe("denkd_ner", config={"model": {"hidden_width": 7}})
+    ner = nlp.add_pipe("denkd_ner", config={"model": {**model_config(encoder), "hidden_width": 7}})
     with pytest.raises(DenkdError, match="cannot start from"):
         ner.initialize(lambda: examples(nlp.vocab, 2), start_from=run.teacher)

@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 import spacy
 import torch
-from helpers import sentences, write_columns
+from helpers import sentences, weights, write_columns
 from spacy.util import registry
+from spacy.vocab import Vocab
 
 import spacy_denkd
 from spacy_denkd import DenkdError
+from spacy_denkd.corpora.store import read_soft_labels
 from spacy_denkd.pipeline.targets import get_soft_labels
+
+ON = '[overlay]\non = "denkd.cfg"\n[stages]\n'
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +35,7 @@ def train(tmp_path_factory, encoder):
 
 
 def teacher_of(result):
-    return (result.teacher / "teacher/model").read_bytes()
+    return weights(result.teacher)
 
 
 def lessons(result):
@@ -40,7 +44,8 @@ def lessons(result):
     config = spacy.load(result.model).config["corpora"]["train"]
     corpus = registry.resolve({"corpus": {**config, "path": str(labels)}})["corpus"]
     examples = list(corpus(spacy.blank("xx")))
-    _, targets, doubts = zip(*(get_soft_labels(eg.reference) for eg in examples), strict=True)
+    stored = [get_soft_labels(example.reference) for example in examples]
+    targets, doubts = [x.probabilities for x in stored], [x.variance for x in stored]
     return [eg.predicted for eg in examples], np.concatenate(targets), np.concatenate(doubts)
 
 
@@ -65,11 +70,15 @@ def test_single_ts_distils_the_ftdt_model_without_weights(train):
     docs, targets, doubts = lessons(train("single-ts"))
     assert targets == pytest.approx(heads(train("ftdt").model, docs)[:, 0], abs=1e-5)
     assert not doubts.any()
+    config = spacy.load(train("single-ts").model).config["corpora"]["train"]
+    steps = registry.resolve({"corpus": config})["corpus"].steps
+    assert registry.misc.get("spacy-denkd.mend.v1")() not in steps
 
 
 def test_no_rl_adapts_without_the_discrepancy(train):
     ours, whole = (spacy.load(train(x).teacher).get_pipe("teacher") for x in ("no-rl", "denkd"))
-    assert (ours.discrepancy_weight, ours.prior_weight) == (0, whole.prior_weight)
+    assert ours.objectives["discrepancy"].weight == 0 < whole.objectives["discrepancy"].weight
+    assert ours.objectives["prior"].weight == whole.objectives["prior"].weight
     assert teacher_of(train("no-rl")) != teacher_of(train("denkd"))
     assert lessons(train("no-rl"))[2].all()
 
@@ -82,27 +91,66 @@ def test_the_other_ablations_each_change_one_thing_that_the_student_reads(train)
         "tcd": (mean, np.abs(first - second).sum(axis=1)),
         "oi": ((first + second) / 2, variance),
     }
-    students = {(train("denkd").model / "ner/model").read_bytes()}
+    students = {tuple(weights(train("denkd").model))}
     for method, (targets, doubts) in expected.items():
         result = train(method)
         assert teacher_of(result) == teacher_of(train("denkd"))
         assert lessons(result)[1] == pytest.approx(targets, abs=1e-5)
         assert lessons(result)[2] == pytest.approx(doubts, abs=1e-5)
-        students.add((result.model / "ner/model").read_bytes())
+        students.add(tuple(weights(result.model)))
     assert len(students) == 4
 
 
-def test_a_new_method_is_one_file(train, tmp_path):
-    path = tmp_path / "no-prior.cfg"
-    path.write_text(
-        "[method]\ndistil = true\n[overrides]\nadapt.components.teacher.prior_weight = 0"
-    )
-    assert spacy.load(train(path).teacher).get_pipe("teacher").prior_weight == 0
-    for text in ("distil = true", "[method]\ndistil = yes\n[overrides]", "[method]\n[overrides]"):
-        path.write_text(text)
-        with pytest.raises(DenkdError, match="is not a method"):
-            train(path)
-    with pytest.raises(DenkdError, match="one of: denkd, ftdt, no-rl, no-ud, oi, single-ts, tcd"):
-        train("rikd")
+TWO_TEACHERS_TWO_ROUNDS = """
+[overlay]
+on = "denkd.cfg"
+
+[stages]
+other = {"@stages": "spacy-denkd.train.v1", "config": "teacher", "gold": "source"}
+labels = {"models": ["adapt", "other"]}
+again = {"@stages": "spacy-denkd.label.v1", "models": ["student"], "text": "target"}
+second = {"@stages": "spacy-denkd.train.v1", "config": "student", "soft": "again"}
+calibrate = {"model": "second"}
+
+[overrides]
+other.system.seed = 7
+student.corpora.train.targets = "one-pass"
+"""
+
+
+def test_a_second_teacher_and_a_second_round_are_a_config(train, tmp_path):
+    (tmp_path / "two.cfg").write_text(TWO_TEACHERS_TWO_ROUNDS)
+    result = train(tmp_path / "two.cfg")
+    made = {x.name.split("-")[0]: x for x in result.model.parent.glob("work/[!.]*")}
+    assert weights(result.model) == weights(made["second"]) != weights(made["student"])
+    docs, labels = zip(*read_soft_labels(made["labels"], Vocab()), strict=True)
+    each = [heads(model, docs).mean(axis=1) for model in (result.teacher, made["other"])]
+    assert each[0] != pytest.approx(each[1], abs=1e-3)
+    together = np.concatenate([soft.arrays["one_pass"] for soft in labels])
+    assert together == pytest.approx((each[0] + each[1]) / 2, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("distil = true", "is not valid"),
+        ("[method]\ndistil = yes\n[overrides]", "is not a method"),
+        ('[overlay]\non = "dankd.cfg"', "neither beside it nor one of ours"),
+        (ON + 'adapt = {"start_from": "tutor"}', '"tutor", which is not one of its stages'),
+        (ON + 'teacher = {"start_from": "student"}', "stages read each other"),
+        (ON + 'adapt = {"@stages": "train"}', "@stages must be one of: .*spacy-denkd.train.v1"),
+        (ON + 'adapt = {"silver": "target"}', r"\[stages.adapt\].*silver"),
+        (ON + 'adapt = {"config": "mine.cfg"}', "mine.cfg is missing"),
+    ],
+)
+def test_a_faulty_method_is_refused(train, tmp_path, text, message):
+    (tmp_path / "faulty.cfg").write_text(text)
+    with pytest.raises(DenkdError, match=message):
+        train(tmp_path / "faulty.cfg")
+
+
+def test_a_method_must_exist_and_fit_its_student(train):
+    with pytest.raises(DenkdError, match=r"one of: denkd, .*ftdt"):
+        train("tri-training")
     with pytest.raises(DenkdError, match="ftdt trains no student"):
         train("ftdt", student="student-small")

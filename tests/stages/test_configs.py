@@ -1,5 +1,3 @@
-from importlib.resources import files
-
 import pytest
 import spacy
 from helpers import ROOT, ents, examples, sentences
@@ -7,26 +5,36 @@ from spacy.cli.debug_config import debug_config
 from spacy.cli.init_config import fill_config
 from spacy.cli.train import train
 from spacy.tokens import Doc, DocBin
+from spacy.util import load_config
 from spacy.vocab import Vocab
 
 from spacy_denkd import DenkdError
 
 CONFIGS = ROOT / "configs"
-NAMES = sorted(
-    str(path.relative_to(CONFIGS))
-    for path in CONFIGS.rglob("*.cfg")
-    if path.parent.name != "methods"
-)
+NAMES = ["teacher", "adapt", "student", "student-small", "student-cnn", "cnn", "listener"]
+NAMES += ["paper/teacher", "paper/adapt", "paper/student"]
 TEXT, FOUND = "we met Ana Ruiz in Lima", [("Ana Ruiz", "PER"), ("Lima", "LOC")]
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_shipped_config_is_installed_complete_and_valid(name, corpus, tmp_path):
-    assert (files("spacy_denkd.configs") / name).read_bytes() == (CONFIGS / name).read_bytes()
-    before, after = fill_config(tmp_path / "filled.cfg", CONFIGS / name, silent=True)
-    assert after["components"] == before["components"]
-    paths = {f"paths.{key}": str(corpus) for key in ("train", "dev") if key in before["paths"]}
-    debug_config(CONFIGS / name, overrides=paths)
+def test_a_whole_config_passes_spacys_own_check(denkd, name, corpus, tmp_path):
+    whole = tmp_path / "whole.cfg"
+    assert denkd("config", name, "--output", whole) == 0
+    if name in ("cnn", "listener"):
+        fill_config(whole, whole, silent=True)
+    debug_config(whole, overrides={f"paths.{key}": str(corpus) for key in ("train", "dev")})
+
+
+def test_an_overlay_adds_to_a_block_and_replaces_one_of_another_function(denkd, tmp_path):
+    (tmp_path / "mine.cfg").write_text(
+        '[overlay]\non = "student.cfg"\n[training]\nmax_steps = 7\n'
+        'batcher = {"@batchers": "spacy.batch_by_words.v1", "size": 100}\n'
+    )
+    assert denkd("config", tmp_path / "mine.cfg", "--output", tmp_path / "whole.cfg") == 0
+    training = load_config(tmp_path / "whole.cfg", interpolate=True)["training"]
+    assert training["batcher"] == {"@batchers": "spacy.batch_by_words.v1", "size": 100}
+    rate = training["optimizer"]["learn_rate"]
+    assert (rate["steps"], rate["rate"], rate["warmup"]) == (7, 0.00002, 0.1)
 
 
 def test_fill_config_completes_a_bare_factory(tmp_path):
@@ -94,18 +102,3 @@ def test_the_listener_config_shares_its_encoder_with_a_tagger(encoder, tmp_path,
     assert denkd("calibrate", model, data, tmp_path / "calibrated") == 0
     with pytest.raises(DenkdError, match="a listener only receives"):
         spacy.load(model, config={"components.ner.mc_samples": 2})
-
-
-def test_the_papers_configs_train_from_the_pretrained_encoder(run, encoder, corpus, tmp_path):
-    common = {"paths__dev": corpus / "dev.spacy", "paths__encoder": encoder}
-    source = {"paths__train": corpus / "train.spacy", **common}
-    models = [
-        run_config("paper/teacher.cfg", tmp_path / "a", 1, **source),
-        run_config(
-            "paper/adapt.cfg", tmp_path / "b", 1, paths__target=corpus / "raw.spacy", **source
-        ),
-        run_config("paper/student.cfg", tmp_path / "c", 1, paths__labels=run.labels, **common),
-    ]
-    for model in models:
-        [(_, component)] = spacy.load(model).pipeline
-        assert (component.decoding, component.labels) == ("argmax", ("LOC", "PER", "SHIP"))

@@ -10,6 +10,7 @@ from spacy.vocab import Vocab
 
 from spacy_denkd import DenkdError
 from spacy_denkd.corpora.store import read_soft_labels
+from spacy_denkd.pipeline.targets import get_soft_labels
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 from spacy_denkd.text.tags import tag_names
 
@@ -49,16 +50,31 @@ def test_label_writes_each_distinct_sentence_once_and_is_seeded(run, denkd, tmp_
     assert label("--samples", 100)[1][1].variance > 5 * unknown.variance
 
 
+def read(path, **settings):
+    reader = registry.readers.get("spacy-denkd.SoftLabelCorpus.v1")(path, **settings)
+    return [get_soft_labels(example.reference) for example in reader(blank_pipeline())]
+
+
 @pytest.mark.parametrize("reading", [{"targets": "one-head"}, {"uncertainty": "discrepancy"}])
 def test_the_pass_without_dropout_is_made_on_request(run, denkd, tmp_path, reading):
     text, path = tmp_path / "raw.txt", tmp_path / "labels.zip"
     text.write_text("Luis left Oslo\n")
     assert denkd("label", run.adapted, text, path) == 0
     with pytest.raises(DenkdError, match="denkd label --plain"):
-        list(read_soft_labels(path, Vocab(), **reading))
+        read(path, **reading)
     assert denkd("label", run.adapted, text, path, "--plain") == 0
-    [(_, soft)] = read_soft_labels(path, Vocab(), **reading)
+    [soft] = read(path, **reading)
     assert soft.probabilities.argmax(axis=1).astype(bool).tolist() == [True, False, True]
+
+
+def test_label_steps_run_in_their_order(run):
+    def step(change):
+        return lambda corpus: [(d, x._replace(variance=change(x.variance))) for d, x in corpus]
+
+    steps = {"z": step(lambda x: 0 * x + 1), "off": None, "a": step(lambda x: 3 * x)}
+    assert {float(x) for soft in read(run.labels, steps=steps) for x in soft.variance} == {3}
+    with pytest.raises(DenkdError, match='step "mend" must be a registered function'):
+        read(run.labels, steps={"mend": True})
 
 
 def test_truncated_and_newer_soft_labels_are_refused(run, tmp_path):

@@ -9,16 +9,17 @@ import sys
 import time
 from zipfile import ZipFile
 
+import numpy as np
 import pytest
 import spacy
 from filelock import FileLock
-from helpers import QUICK, ents, sentences, write_columns
+from helpers import QUICK, ROOT, ents, save_encoder, sentences, weights, write_columns
 
 import spacy_denkd
 from spacy_denkd import DenkdError
 from spacy_denkd.formats import read_docs
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
-from spacy_denkd.stages import labelling
+from spacy_denkd.stages import labelling, training
 
 OUTPUTS = ("work/source-teacher", "teacher", "work/labels-*.zip", "model", "report.html")
 BRIEF = {"training.max_steps": 2}
@@ -108,6 +109,41 @@ def test_changed_inputs_redo_what_depends_on_them(train, tmp_path):
     assert len(list((tmp_path / "out/work").glob("labels*"))) == 1
 
 
+def test_new_vectors_another_precision_or_new_code_redo_a_stage(train, tmp_path, monkeypatch):
+    vectors = spacy.blank("xx")
+
+    def is_redone():
+        before = stamps(tmp_path / "out")[3] if (tmp_path / "out").exists() else None
+        train(overrides={**BRIEF, "student.paths.vectors": str(tmp_path / "vectors")})
+        return stamps(tmp_path / "out")[3] != before
+
+    for word in ("Lima", "Oslo"):
+        vectors.vocab.set_vector(word, np.ones(4, dtype="f"))
+        vectors.to_disk(tmp_path / "vectors")
+        assert is_redone()
+    assert not is_redone()
+    monkeypatch.setattr(labelling.LabellingStage, "version", 1000)
+    assert is_redone()
+    monkeypatch.setattr(training, "arithmetic", lambda gpu_id: "another")
+    assert is_redone()
+
+
+def test_a_student_gets_the_encoder_that_its_config_names(train, tmp_path):
+    other = save_encoder(tmp_path / "other", "xlm-roberta")
+    result = train(overrides={**BRIEF, "student.paths.encoder": str(other)})
+    kinds = [b"Unigram" in next(x.glob("*/model")).read_bytes() for x in (result.teacher, result.model)]
+    assert kinds == [False, True]  # the tokenizer of XLM-R
+
+
+def test_the_papers_configs_train_no_teacher_that_nothing_reads(train, tmp_path):
+    result = train(configs=ROOT / "configs/paper")
+    assert result.source_teacher is None
+    assert not (tmp_path / "out/work/source-teacher").exists()
+    for model in (result.teacher, result.model):
+        [(_, component)] = spacy.load(model).pipeline
+        assert (component.decoding, component.labels) == ("argmax", ("LOC", "PER", "SHIP"))
+
+
 def test_a_killed_run_resumes_from_its_last_shard(denkd, encoder, tmp_path, monkeypatch):
     write_columns(tmp_path / "en.conll", sentences(60))
     write_text(tmp_path / "raw.txt", 2000)
@@ -132,8 +168,7 @@ def test_a_killed_run_resumes_from_its_last_shard(denkd, encoder, tmp_path, monk
     assert 0 < resumed == len(calls) - resumed - kept
     assert (out / "teacher").stat().st_mtime_ns == teacher
     assert not [path for path in out.rglob(".*") if path.is_dir()]
-    weights = [(tmp_path / name / "model/ner/model").read_bytes() for name in ("killed", "whole")]
-    assert weights[0] == weights[1]
+    assert weights(out / "model") == weights(tmp_path / "whole/model")
 
 
 def test_steps_follow_the_amount_of_data(train, tmp_path):

@@ -1,0 +1,174 @@
+"""The tables in docs/, written from the files in results/. `make docs` runs this."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import srsly
+from speed_report import speed_table
+
+from spacy_denkd.cli.common import run_script
+from spacy_denkd.evaluation.comparison import lead
+
+RESULTS = Path(__file__).parent.parent / "results"
+# A page marks a table's place with a comment that names its function.
+PLACE = re.compile(r"<!-- table: (\w+) -->\n(?:\|.*\n)*")
+
+Rows = Iterable[Sequence[object]]
+TABLES: dict[str, Callable[[], Rows]] = {}
+
+
+def table(function: Callable[[], Rows]) -> Callable[[], Rows]:
+    TABLES[function.__name__] = function
+    return function
+
+
+def result(name: str) -> Any:
+    return srsly.read_json(RESULTS / f"{name}.json")
+
+
+def f1(scores: Mapping[str, float]) -> str:
+    return f"{100 * scores['ents_f']:.2f}"
+
+
+def grid(name: str) -> Any:
+    found = result(name)
+    for scores in (found["f1"], found["paper"]):
+        methods = found["settings"]["methods"]
+        scores["mean"] = {m: mean(x[m] for x in scores.values()) for m in methods}
+    return found
+
+
+@table
+def spanish() -> Rows:
+    found = result("es")
+    yield "model", "F1", "F1 without the marker", "minutes to train"
+    names = {"teacher": "English teacher", "adapt": "adapted teacher", "student": "student"}
+    for (stage, name), parts in zip(names.items(), found["models"].values(), strict=True):
+        minutes = f"{found['run']['seconds'][stage] / 60:.1f}"
+        yield name, f1(parts["all"]), f1(parts["without REDIRECCIÓN"]), minutes
+
+
+@table
+def seeds() -> Rows:
+    yield "seed", "English teacher", "adapted", "English teacher, no marker", "adapted, no marker"
+    for seed in range(3):
+        models = result(f"es-validation-seed{seed}")["models"].values()
+        yield seed, *(f1(x[part]) for part in ("all", "without REDIRECCIÓN") for x in models)
+
+
+@table
+def prose() -> Rows:
+    yield "test set", "`xx_ent_wiki_sm`", "English teacher", "student"
+    for name in ("pt_bosque", "da_ddt", "de_pud", "zh_gsd"):
+        models = result(f"prose-{name}")["models"]
+        shown = ("xx_ent_wiki_sm", "source teacher", "model")
+        yield f"`{name}`", *(f1(models[x]["all"]) for x in shown)
+
+
+@table
+def uncertainty() -> Rows:
+    yield "student", "Spanish AUROC", "Spanish ECE", "Hindi AUROC", "Hindi ECE"
+    langs = [result(f"{lang}-uncertainty")["uncertainty"] for lang in ("es", "hi")]
+    for name in langs[0]:
+        yield name, *(f"{lang[name][key]:.3f}" for lang in langs for key in ("auroc", "ece"))
+
+
+@table
+def long_documents() -> Rows:
+    yield "characters", "seconds", "extra MB at the peak"
+    for x in result("scaling")["documents"]:
+        yield f"{x['characters']:,}", x["seconds"], f"{x['mb']:,}"
+
+
+@table
+def large_inputs() -> Rows:
+    yield "command", "lines", "seconds", "MB at the peak"
+    for x in result("costs")["runs"]:
+        yield f"`{x['command']}`", f"{x['lines']:,}", x["seconds"], f"{x['mb']:,}"
+
+
+@table
+def speed() -> Rows:
+    scores = {name: result(f"sizes-{name}")["sizes"] for name in ("es", "pt_bosque")}
+    return speed_table(result("benchmark")["prediction"], scores)
+
+
+@table
+def limits() -> Rows:
+    yield "products", "billion operations/s", "words/s on prose"
+    for name, x in result("benchmark")["limits"].items():
+        yield name, x["gflops"], f"{x['words_per_second']:,}"
+
+
+@table
+def training() -> Rows:
+    yield "model", "words/s", "ratio", "RAM MB"
+    for name, x in result("benchmark")["training"].items():
+        yield name, x["median"], f"{x['ratio']:.1f}×", f"{x['peak_mb']:,}"
+
+
+@table
+def methods() -> Rows:
+    found, names = grid("comparison"), ("ftdt", "single-ts", "denkd")
+    yield "language", *(f"`{x}`" for x in names), *(f"`{x}` (paper)" for x in names)
+    for lang in found["f1"]:
+        yield lang, *(f"{found[side][lang][x]:.2f}" for side in ("f1", "paper") for x in names)
+
+
+@table
+def differences() -> Rows:
+    found = grid("comparison")
+    gaps = {(x["lang"], x["method"], x["against"]): lead(x) for x in found["differences"]}
+    pairs = [("denkd", "ftdt"), ("denkd", "single-ts"), ("single-ts", "ftdt")]
+    yield "language", *(f"`{a}` − `{b}`" for a, b in pairs)
+    for lang in found["f1"]:
+        yield lang, *(gaps[lang, *pair] for pair in pairs)
+
+
+@table
+def ablations() -> Rows:
+    found = result("ablations")
+    yield "language", "ablation", "F1", "lead of `denkd`", "lead (paper)"
+    for gap in found["differences"]:
+        lang, name = gap["lang"], gap["against"]
+        if gap["method"] == "denkd" and lang != "mean":
+            theirs = found["paper"][lang]["denkd"] - found["paper"][lang][name]
+            yield lang, f"`{name}`", f"{found['f1'][lang][name]:.2f}", lead(gap), f"{theirs:+.2f}"
+
+
+@table
+def wrong_labels() -> Rows:
+    yield "language", "variance", "discrepancy", "softmax"
+    for lang, teacher in result("comparison")["teachers"].items():
+        yield lang, *(f"{x:.3f}" for x in teacher["auroc"].values())
+
+
+@table
+def languages() -> Rows:
+    found = grid("languages")
+    rows = [
+        [lang, *(f"{found[side][lang]['ftdt']:.2f}" for side in ("f1", "paper"))]
+        for lang in found["f1"]
+    ]
+    half = len(rows) // 2
+    yield 2 * ["language", "`ftdt`", "paper"]
+    yield from (left + right for left, right in zip(rows[:half], rows[half:], strict=True))
+
+
+def filled(place: re.Match[str]) -> str:
+    header, *rows = (f"| {' | '.join(map(str, row))} |\n" for row in TABLES[place[1]]())
+    rule = "|---" * (header.count("|") - 1) + "|\n"
+    return "".join([f"<!-- table: {place[1]} -->\n", header, rule, *rows])
+
+
+def main(docs: Path) -> None:
+    """Write each marked table in the folder's pages again."""
+    for page in docs.glob("*.md"):
+        page.write_text(PLACE.sub(filled, page.read_text(encoding="utf-8")), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    run_script(main)
