@@ -218,10 +218,10 @@ commands:
     help: "Run `denkd train` for each of them, from one teacher trained on English web text"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd train --lang pt --target corpus/prose/pt.txt --output training/prose/pt --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_denkd train --lang da --target corpus/prose/da.txt --output training/prose/da --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_denkd train --lang de --target corpus/prose/de.txt --output training/prose/de --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_denkd train --lang zh --target corpus/prose/zh.txt --output training/prose/zh --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs ${vars.configs} --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd train --lang pt --target corpus/prose/pt.txt --output training/prose/pt --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd train --lang da --target corpus/prose/da.txt --output training/prose/da --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd train --lang de --target corpus/prose/de.txt --output training/prose/de --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd train --lang zh --target corpus/prose/zh.txt --output training/prose/zh --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
     deps:
       - "corpus/prose/pt.txt"
       - "corpus/prose/da.txt"
@@ -321,7 +321,7 @@ commands:
     help: "Compare DenKD with two baselines on six languages"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs es,hi,zh,cy,de,ru --methods denkd,single-ts,ftdt --output metrics/methods --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs ${vars.configs} --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd experiment --langs es,hi,zh,cy,de,ru --methods denkd,single-ts,ftdt --output metrics/methods --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"
@@ -333,7 +333,7 @@ commands:
     help: "Compare it with its four ablations"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs es,hi --methods denkd,no-rl,no-ud,tcd,oi --output metrics/ablations --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs ${vars.configs} --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd experiment --langs es,hi --methods denkd,no-rl,no-ud,tcd,oi --output metrics/ablations --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"
@@ -345,7 +345,7 @@ commands:
     help: "Score the English-only model on the paper's 27 languages"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs paper --methods ftdt --output metrics/languages --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs ${vars.configs} --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd experiment --langs paper --methods ftdt --output metrics/languages --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"

@@ -11,6 +11,7 @@ from spacy_denkd.errors import DenkdError
 from spacy_denkd.evaluation.comparison import markdown
 from spacy_denkd.evaluation.spans import evaluate
 from spacy_denkd.formats import read_records
+from spacy_denkd.formats.reading import Reading
 from spacy_denkd.runs.recipe import load_recipe
 from spacy_denkd.stages.base import Options, Stage, StoredCorpus
 from spacy_denkd.stages.training import TrainingStage
@@ -63,8 +64,9 @@ def main(
     results = {}
     for name, model in {**models, "baseline": baseline}.items():
         nlp = load_pipeline(model)
-        records = list(read_records(test, nlp))
-        found = evaluate(nlp, records, total=len(records), ignore=["MISC"], gold_tokens=gold_tokens)
+        reading = Reading.of([test], ignore="MISC")
+        records = list(read_records(test, nlp, reading))
+        found = evaluate(nlp, records, labels=reading.labels, gold_tokens=gold_tokens)
         assert nlp.path
         results[name] = {"ents_f": found.scores["ents_f"], "mb": megabytes(nlp.path)}
     write_json(output, {"sizes": results, "sentences": meta["docs"]})

@@ -2,16 +2,19 @@ import json
 from pathlib import Path
 
 from spacy_denkd.cli.common import run_script
-from spacy_denkd.export.wheels import build_pipeline_wheel, build_wheel
+from spacy_denkd.export.wheels import build_wheels
+from spacy_denkd.pipeline.tokenizer import pipeline_meta
 
 
 def main(model: Path, lang: str, metrics: Path, output: Path) -> None:
-    """Build the pipeline's wheel, and that of spacy-denkd, which is on no package index."""
+    """`denkd package`, with the target's test scores in the place of the source's."""
     scores = json.loads(metrics.read_text(encoding="utf-8"))
     scores = scores.get("performance", scores)  # version 0.1 kept them there
-    performance = {name: scores[name] for name in ("ents_p", "ents_r", "ents_f")}
-    wheels = [build_wheel(Path(), output), build_pipeline_wheel(model, lang, performance, output)]
-    print("Install with: pip install", *wheels)
+    changes = pipeline_meta(lang) | {
+        "performance": {name: scores[name] for name in ("ents_p", "ents_r", "ents_f")},
+        "notes": f"The accuracy is on test sentences in the target language ({lang}).",
+    }
+    print("Install with: pip install", *build_wheels(model, output, changes))
 
 
 if __name__ == "__main__":

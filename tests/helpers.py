@@ -29,6 +29,10 @@ QUICK = (
 )
 
 
+def flags(overrides):
+    return [part for name, value in overrides.items() for part in (f"--{name}", value)]
+
+
 def sentences(count, seed=0):
     """Words and tags in which each word always has the same tag."""
     rng = random.Random(seed)

@@ -2,8 +2,10 @@
 
 import os
 import re
+import shlex
 import shutil
 import socket
+import sys
 import zipfile
 
 import pytest
@@ -12,8 +14,10 @@ from helpers import ROOT, python, weights
 from spacy.cli.train import train
 from spacy.tokens import DocBin
 from spacy.vocab import Vocab
+from weasel.util import load_project_config
 
 from spacy_denkd import DenkdError
+from spacy_denkd.cli.common import run
 from spacy_denkd.formats.wikiann import load_wikiann
 
 
@@ -100,6 +104,8 @@ def test_the_wheels_work_outside_the_checkout_without_a_download(workflow, proje
     wheels = sorted((project / "packages").iterdir())
     assert [wheel.name.split("-")[0] for wheel in wheels] == ["spacy_denkd", "xx_denkd_zh_yue"]
     assert "spacy_denkd/configs/paper/adapt.cfg" in zipfile.ZipFile(wheels[0]).namelist()
+    metadata = zipfile.ZipFile(wheels[1]).read("xx_denkd_zh_yue-0.1.0.dist-info/METADATA")
+    assert b"The accuracy is on test sentences in the target language" in metadata
     python("-m", "pip", "install", "--no-deps", "--no-index", "--target", tmp_path / "lib", *wheels)
     code = """
 import spacy, spacy_denkd
@@ -116,7 +122,23 @@ print(nlp.lang, nlp.pipe_names, nlp("Luis left Oslo.").ents)
     output = python("-c", code, cwd=tmp_path, env=env).stdout
     assert output.startswith(str(tmp_path / "lib"))
     assert "spacy-denkd>=" in output
-    assert output.endswith("xx ['ner'] (Luis, Oslo)\nes ['ner'] (Luis, Oslo)\n")
+    assert output.endswith("xx ['ner', 'sentences'] (Luis, Oslo)\nes ['ner'] (Luis, Oslo)\n")
+
+
+def test_windows_gives_every_command_the_same_arguments(monkeypatch):
+    """There, spaCy splits a command with `posix=False`, which keeps the quotes."""
+    paths = {
+        "vars.wikiann": r"C:\My Data\wikiann",
+        "vars.configs": "my configs",
+        "vars.uner": "a b",
+    }
+    for command in load_project_config(ROOT, overrides=paths)["commands"]:
+        for line in command["script"]:
+            assert re.match(r"python (-m spacy_denkd|scripts/|benchmarks/)", line)
+            monkeypatch.setattr(sys, "argv", shlex.split(line, posix=False))
+            run(lambda: None)
+            assert sys.argv == shlex.split(line)
+            assert not {"my", "Data", "b"} & {x.split("/")[0].split("\\")[0] for x in sys.argv}
 
 
 def test_the_demo_is_wired_up_and_writes_only_to_its_own_folder():

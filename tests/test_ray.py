@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 import pytest
 import srsly
-from helpers import ROOT, sentences
+from helpers import QUICK, ROOT, sentences
 from ray_scenario import HEAD
 
 ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
@@ -30,7 +30,7 @@ def test_a_cluster_that_loses_workers_matches_a_local_run(
     monkeypatch.chdir(tmp_path)
     rows = [{"id": i, "text": " ".join(words)} for i, (words, _) in enumerate(sentences(3000))]
     srsly.write_jsonl("raw.jsonl", rows)
-    grid = ["--langs", "no", "--methods", "ftdt,no-ud", "--training.max_steps", 3]
+    grid = ["--langs", "no", "--methods", "ftdt,no-ud", "--training.max_steps", 3, *QUICK]
     grid += ["--wikiann", wikiann, "--encoder", encoder, "--max-target", 40]
 
     def commands(place):

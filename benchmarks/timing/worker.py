@@ -1,6 +1,5 @@
 """What runs in an entrant's own process, which keeps its memory and threads apart."""
 
-import re
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -14,6 +13,7 @@ from spacy.util import load_model_from_config, minibatch
 from spacy_denkd.models.optimizer import create_adamw_v1
 from spacy_denkd.stages.configs import SHIPPED, read_config
 
+from .memory import Peak
 from .peers import HUGGING_FACE, SPACY_TRANSFORMERS, spacy_transformers
 
 TRAINING_BATCH = 32
@@ -22,6 +22,7 @@ _state: dict[str, Any] = {}
 
 def load(name: str, model: str) -> float:
     """Returns the seconds up to the first result."""
+    _state["peak"] = Peak()
     start = time.perf_counter()
     if name == HUGGING_FACE:
         from transformers import pipeline
@@ -40,11 +41,12 @@ def tag(texts: Sequence[str], batch_size: int | None) -> float:
 
 
 def peak_megabytes() -> int:
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) // 1024
+    return _state["peak"].megabytes
 
 
 def start_training(name: str, encoder: str, gold: Path, steps: int) -> int:
     """Returns the number of words that `train` goes through."""
+    _state["peak"] = Peak()
     corpus = Corpus(gold, gold_preproc=True, limit=steps * TRAINING_BATCH)
     if name == SPACY_TRANSFORMERS:
         nlp = spacy_transformers(encoder, list(corpus(spacy.blank("xx"))))

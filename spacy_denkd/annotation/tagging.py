@@ -32,17 +32,25 @@ def annotate(
     min_confidence: float | None = None,
     mapper: Mapper | None = None,
 ) -> Iterator[tuple[Record, Doc]]:
-    """Each record with its prediction. The text is tokenised anew, unless `keep_tokens`."""
-    batches = by_size(records, lambda record: 1 + len(record.text), _BATCH_CHARACTERS)
+    """Each record with its prediction. The text is tokenised anew, unless `keep_tokens`.
+
+    A doc must not be kept: its words leave the vocabulary with its batch, so memory stays level.
+    """
     if mapper is None:
-        for batch in batches:
-            yield from zip(batch, _predict(nlp, batch, keep_tokens, min_confidence), strict=True)
+        for batch in batches(records):
+            with nlp.memory_zone():
+                docs = _predict(nlp, batch, keep_tokens, min_confidence)
+                yield from zip(batch, docs, strict=True)
         return
     # A pickled doc would take its whole vocabulary along.
-    light = ([record._replace(doc=None) for record in batch] for batch in batches)
+    light = ([record._replace(doc=None) for record in batch] for batch in batches(records))
     for batch, data in mapper(partial(_predict_as_bytes, min_confidence=min_confidence), light):
         docs = DocBin(store_user_data=True).from_bytes(data).get_docs(nlp.vocab)
         yield from zip(batch, docs, strict=True)
+
+
+def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    return by_size(records, lambda record: 1 + len(record.text), _BATCH_CHARACTERS)
 
 
 def _predict(

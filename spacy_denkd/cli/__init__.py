@@ -11,6 +11,8 @@ from .evaluate import evaluate
 from .experiment import experiment
 from .export import export
 from .label import label
+from .package import package
+from .pick import pick
 from .train import train
 
 app = typer.Typer(
@@ -21,7 +23,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 with_overrides = {"allow_extra_args": True, "ignore_unknown_options": True}
-for command in (train, evaluate, annotate, calibrate, export, convert, label, config, experiment):
+usual = (train, pick, annotate, evaluate, package)
+for command in (*usual, calibrate, export, convert, label, config, experiment):
     takes_overrides = command in (train, evaluate, experiment)
     app.command(context_settings=with_overrides if takes_overrides else None)(command)
 

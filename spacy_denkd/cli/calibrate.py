@@ -5,16 +5,17 @@ from typing import Annotated
 import typer
 from wasabi import table
 
-from ..errors import DenkdError, check_range
+from ..errors import check_range
 from ..evaluation.calibration import find_threshold, fit_temperature
 from ..evaluation.outcomes import Outcomes, Scored
 from ..evaluation.uncertainty import calibration_error
 from ..formats import read_gold
+from ..formats.reading import Reading
 from ..pipeline.base import find_component
 from ..pipeline.student import Student
 from ..support.files import replacing
-from .common import check_apart, check_pipeline_output, load_pipeline
-from .options import Encoding, GpuId, Model
+from .common import check_apart, check_labels, check_pipeline_output, load_pipeline
+from .options import Encoding, GpuId, Ignore, InputFormat, Map, Model, TextColumn
 
 _PRECISIONS = [0.8, 0.9, 0.95]
 
@@ -28,7 +29,11 @@ def calibrate(
     ] = None,
     limit: Annotated[int, typer.Option(help="Use only the first so many docs. 0 is all.")] = 0,
     force: Annotated[bool, typer.Option("--force", help="Replace a pipeline in OUTPUT.")] = False,
-    encoding: Encoding = "utf-8",
+    map: Map = None,
+    ignore: Ignore = None,
+    text_column: TextColumn = None,
+    input_format: InputFormat = None,
+    encoding: Encoding = None,
     gpu_id: GpuId = -1,
 ) -> None:
     """Fit a model's confidence to labelled text, and find thresholds for min_confidence."""
@@ -37,15 +42,13 @@ def calibrate(
     check_range("--limit", limit, 0)
     check_apart(gold, output)
     check_pipeline_output(output, force)
+    reading = Reading.of([gold], encoding, input_format, text_column, map=map, ignore=ignore)
     nlp = load_pipeline(model, gpu_id)
     student = find_component(nlp, Student)
-    docs = list(islice(read_gold(gold, nlp, encoding, split="validation"), limit or None))
+    docs = list(islice(read_gold(gold, nlp, reading, split="validation"), limit or None))
     labels = {entity.label_ for doc in docs for entity in doc.ents}
-    if labels.isdisjoint(student.labels):
-        raise DenkdError(
-            f"{gold} has the labels {', '.join(sorted(labels))}, and the model has "
-            f"{', '.join(student.labels)}. Give text that is labelled like the model's."
-        )
+    reading.labels.check_used(student.labels)
+    check_labels(gold, labels, {x for x in student.labels if x not in reading.labels.ignored})
     scored = Scored.by(nlp, docs, "Predicting", Student)
     before = scored.outcomes(student.decoding, student.temperature)
     student.temperature = fit_temperature(scored, student.decoding)

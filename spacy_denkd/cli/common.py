@@ -1,7 +1,10 @@
 """What the commands and the workflow's scripts share."""
 
 import os
+import re
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
@@ -10,9 +13,11 @@ from typing import Any
 import spacy
 import typer
 from spacy.language import Language
+from spacy.util import logger
 from thinc.api import ConfigValidationError
 
 from ..errors import DenkdError
+from ..formats.labels import joined, suggest_map
 from ..formats.locations import split_name
 from ..models.devices import use_device
 from ..runs.cluster import connect
@@ -21,6 +26,10 @@ from ..support.batching import Mapper
 
 def run(app: Callable[[], object]) -> None:
     """Run a command. A fault in its input becomes one line and exit code 1."""
+    # On Windows, `spacy project` passes on the quotes that hold a path with spaces together.
+    sys.argv[1:] = [re.sub(r"^'(.*)'$", r"\1", argument) for argument in sys.argv[1:]]
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so as to tidy up
     try:
         app()
     except DenkdError as error:
@@ -62,6 +71,17 @@ def check_pipeline_output(output: Path, force: bool) -> None:
         raise DenkdError(f"{output} exists and is not a pipeline. Name a new folder.")
     if not force:
         raise DenkdError(f"{output} holds a pipeline. Name a new folder, or add --force.")
+
+
+def check_labels(gold: str, theirs: set[str], ours: set[str]) -> None:
+    """Refuse a file whose labels are not the model's, and warn if only some are."""
+    both = f"{gold} has the labels {joined(theirs)}, and the pipeline has {joined(ours)}."
+    pairs = suggest_map(theirs, ours)
+    remedy = f"Add {pairs}." if pairs else "Rename a label with --map OLD=NEW, or --ignore it."
+    if ours and theirs.isdisjoint(ours):
+        raise DenkdError(f"{both} {remedy}")
+    if ours and theirs != ours:
+        logger.warning(f"{both} Every {joined(theirs ^ ours)} counts as a mistake. {remedy}")
 
 
 def load_pipeline(

@@ -1,14 +1,17 @@
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from spacy.tokens import Doc
 
 from ..errors import DenkdError
 from ..formats import read_docs
 from ..formats.docbin import write_docbin
+from ..formats.reading import Reading
 from ..pipeline.tokenizer import blank_pipeline
 from .common import check_output_file
-from .options import Encoding
+from .options import Encoding, Ignore, InputFormat, JoinLines, Map, TextColumn
 
 
 def convert(
@@ -17,11 +20,22 @@ def convert(
     lang: Annotated[
         str, typer.Option(help="The language to take from a data set that has several.")
     ] = "xx",
-    encoding: Encoding = "utf-8",
+    map: Map = None,
+    ignore: Ignore = None,
+    text_column: TextColumn = None,
+    input_format: InputFormat = None,
+    join_lines: JoinLines = False,
+    encoding: Encoding = None,
 ) -> None:
     """Write a labelled or raw file as a DocBin."""
     if output.suffix != ".spacy":
         raise DenkdError(f"{output} must end in .spacy, or spaCy's readers will skip it.")
     check_output_file(output, input)
-    count = write_docbin(output, read_docs(input, blank_pipeline(lang), encoding, lang=lang))
+    reading = Reading.of([input], encoding, input_format, text_column, join_lines, map, ignore)
+
+    def docs() -> Iterator[Doc]:
+        yield from read_docs(input, blank_pipeline(lang), reading, lang=lang)
+        reading.labels.check_used()
+
+    count = write_docbin(output, docs())
     print(f"Wrote {count:,} docs to {output}")

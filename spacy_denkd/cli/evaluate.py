@@ -1,5 +1,4 @@
 import gc
-from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -13,12 +12,21 @@ from ..errors import DenkdError, check_range
 from ..evaluation import spans
 from ..evaluation.comparison import compare, comparison_table
 from ..evaluation.report import write_evaluation_report
-from ..formats import read_records
+from ..formats import no_entities, read_records
+from ..formats.reading import Reading
 from ..formats.records import Record
 from ..runs.folder import read_outputs, read_state
 from ..support.files import write_json
-from .common import check_output_file, load_pipeline
-from .options import Encoding, GpuId, read_overrides
+from .common import check_labels, check_output_file, load_pipeline
+from .options import (
+    Encoding,
+    GpuId,
+    Ignore,
+    InputFormat,
+    Map,
+    TextColumn,
+    read_overrides,
+)
 
 
 def evaluate(
@@ -29,9 +37,6 @@ def evaluate(
     gold: Annotated[str, typer.Argument(help="Labelled text.")],
     json: Annotated[Path | None, typer.Option(help="Write the scores to this file.")] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report to this file.")] = None,
-    ignore: Annotated[
-        list[str] | None, typer.Option(help="A label to leave out, such as MISC. Repeats.")
-    ] = None,
     against: Annotated[
         list[str] | None, typer.Option(help="Another pipeline, to compare with. Repeats.")
     ] = None,
@@ -42,7 +47,11 @@ def evaluate(
     gold_tokens: Annotated[
         bool, typer.Option("--gold-tokens", help="Use the file's tokens, not the pipeline's.")
     ] = False,
-    encoding: Encoding = "utf-8",
+    map: Map = None,
+    ignore: Ignore = None,
+    text_column: TextColumn = None,
+    input_format: InputFormat = None,
+    encoding: Encoding = None,
     gpu_id: GpuId = -1,
 ) -> None:
     """Score any pipeline's entities: raw text in, character offsets out.
@@ -56,6 +65,7 @@ def evaluate(
         check_output_file(output, gold, model)
     if json and report and json.resolve() == report.resolve():
         raise DenkdError(f"--json and --report both name {json}. Name two files.")
+    reading = Reading.of([gold], encoding, input_format, text_column, map=map, ignore=ignore)
     run = read_outputs(Path(model))
     models = {name: name for name in against or [] if name != model}
     models |= {role.replace("_", " "): str(x) for role, x in run.items()} or {model: model}
@@ -65,11 +75,16 @@ def evaluate(
     for name, place in models.items():
         is_last = len(evaluations) == len(models) - 1
         nlp = load_pipeline(place, gpu_id, overrides if is_last else {})
-        records = records or _labelled(gold, nlp, encoding, limit)
+        records = records or _labelled(gold, nlp, reading, limit)
         labels = {entity.label_ for x in records if x.doc for entity in x.doc.ents}
-        _check_labels(gold, labels, nlp, ignore or [], is_alone=len(models) == 1)
+        known = {new for label in spans.entity_labels(nlp) if (new := reading.labels(label))}
+        if is_last:
+            reading.labels.check_used()
+        if not labels:
+            raise no_entities(gold)
+        check_labels(gold, labels, known)
         evaluation = evaluations[name] = spans.evaluate(
-            nlp, records, total=len(records), ignore=ignore or [], gold_tokens=gold_tokens
+            nlp, records, total=len(records), labels=reading.labels, gold_tokens=gold_tokens
         )
         del nlp
         gc.collect()  # a pipeline holds cycles, and would stay in memory beside the next
@@ -92,32 +107,8 @@ def evaluate(
         write_evaluation_report(report, evaluation, model=model, gold=gold)
 
 
-def _labelled(gold: str, nlp: Language, encoding: str, limit: int) -> list[Record]:
-    records = list(islice(read_records(gold, nlp, encoding, split="test"), limit or None))
+def _labelled(gold: str, nlp: Language, reading: Reading, limit: int) -> list[Record]:
+    records = list(islice(read_records(gold, nlp, reading, split="test"), limit or None))
     if unscored := sum(bool(record.text.strip()) for record in records if not record.is_labelled):
         logger.warning(f"{gold}: {unscored:,} text(s) have no annotation, and are not scored.")
     return [record for record in records if record.is_labelled]
-
-
-def _check_labels(
-    gold: str, labels: set[str], nlp: Language, ignore: Collection[str], *, is_alone: bool
-) -> None:
-    if not labels:
-        raise DenkdError(f"{gold} has no entities. Give a labelled file.")
-    known = {
-        label
-        for name in nlp.pipe_names
-        if "doc.ents" in nlp.get_pipe_meta(name).assigns
-        for label in nlp.pipe_labels.get(name, ())
-    }
-    both = f"{gold} has the labels {_listed(labels)}, and the pipeline has {_listed(known)}."
-    if is_alone and (unknown := set(ignore) - labels - known):
-        raise DenkdError(f"Cannot ignore {_listed(unknown)}: {both}")
-    if known and labels.isdisjoint(known):
-        raise DenkdError(f"{both} Give text that is labelled like the pipeline's.")
-    if known and (odd := (labels ^ known) - set(ignore)):
-        logger.warning(f"{both} Every {_listed(odd)} counts as a mistake, unless you --ignore it.")
-
-
-def _listed(labels: Collection[str]) -> str:
-    return ", ".join(sorted(labels))

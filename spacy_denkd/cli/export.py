@@ -9,11 +9,12 @@ import typer
 from ..errors import DenkdError
 from ..export.pipeline import Agreement, compare, to_int8
 from ..formats import read_docs
+from ..formats.reading import Reading
 from ..pipeline.base import find_component
 from ..pipeline.student import Student
 from ..support.files import megabytes, replacing
 from .common import check_apart, check_pipeline_output, load_pipeline
-from .options import Encoding, Model
+from .options import Encoding, InputFormat, JoinLines, Model, TextColumn
 
 _CHECKED_SENTENCES = 500
 _LEAST_AGREEMENT = 0.9
@@ -29,25 +30,29 @@ def export(
         str | None, typer.Option(help="Text in your language, to trim the vocabulary to.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a pipeline in OUTPUT.")] = False,
-    encoding: Encoding = "utf-8",
+    text_column: TextColumn = None,
+    input_format: InputFormat = None,
+    join_lines: JoinLines = False,
+    encoding: Encoding = None,
 ) -> None:
     """Save a pipeline with an int8 ONNX encoder, which is faster on a CPU and smaller."""
     for input in filter(None, (model, check_on, trim_to)):
         check_apart(input, output)
     check_pipeline_output(output, force)
+    reading = Reading.of([check_on, trim_to], encoding, input_format, text_column, join_lines)
     nlp = load_pipeline(model)
     student = find_component(nlp, Student)
     if student.mc_samples:
         print("The export has mc_samples = 0: an int8 encoder has no dropout.")
         student.mc_samples = 0
     if check_on:
-        docs = read_docs(check_on, nlp, encoding, tags=False)
+        docs = read_docs(check_on, nlp, reading, tags=False)
         texts = [doc.text for doc in islice(docs, _CHECKED_SENTENCES)]
     else:
         texts = (files("spacy_denkd.export") / "sample.txt").read_text("utf-8").splitlines()
     words = None
     if trim_to:
-        words = {t.text for doc in read_docs(trim_to, nlp, encoding, tags=False) for t in doc}
+        words = {t.text for doc in read_docs(trim_to, nlp, reading, tags=False) for t in doc}
     with replacing(output) as temporary:
         to_int8(nlp, words).to_disk(temporary)
         agreement = compare(nlp, spacy.load(temporary), texts)

@@ -7,11 +7,29 @@ import typer
 from spacy.cli._util import parse_config_overrides
 
 from ..errors import DenkdError
+from ..formats.reading import FORMATS
 
 DEFAULT_RAY_CPUS = 4
 
 Model = Annotated[str, typer.Argument(help="A pipeline's folder or package name.")]
-Encoding = Annotated[str, typer.Option(help="The encoding of text files.")]
+Encoding = Annotated[
+    list[str] | None,
+    typer.Option(help="Of the text files, or FILE=ENCODING for one input. Default: utf-8."),
+]
+InputFormat = Annotated[
+    list[str] | None,
+    typer.Option(help=f"One of {', '.join(sorted(FORMATS))}, or FILE=FORMAT for one input."),
+]
+TextColumn = Annotated[
+    list[str] | None, typer.Option(help="The column that holds the text. Repeats. Default: text.")
+]
+JoinLines = Annotated[
+    bool, typer.Option("--join-lines", help="Raw text is wrapped: a blank line ends a paragraph.")
+]
+Map = Annotated[list[str] | None, typer.Option(help="Rename a label, as in PERSON=PER. Repeats.")]
+Ignore = Annotated[
+    list[str] | None, typer.Option(help="A label to leave out, such as MISC. Repeats.")
+]
 GpuId = Annotated[int, typer.Option(help="The GPU to use, or -1 for the CPU.")]
 Encoder = Annotated[str, typer.Option(help="A hub name or a folder.")]
 Samples = Annotated[int, typer.Option(help="Passes with dropout.")]

@@ -6,7 +6,19 @@ import typer
 from ..models.encoder import DEFAULT_ENCODER
 from ..runs import train as run
 from ..stages.base import DEFAULT_SAMPLES
-from .options import Configs, Encoder, Encoding, GpuId, Samples, StudentConfig, read_overrides
+from .options import (
+    Configs,
+    Encoding,
+    GpuId,
+    Ignore,
+    InputFormat,
+    JoinLines,
+    Map,
+    Samples,
+    StudentConfig,
+    TextColumn,
+    read_overrides,
+)
 
 
 def train(
@@ -18,7 +30,22 @@ def train(
     dev: Annotated[
         str | None, typer.Option(help="Labelled text to score on. Default: a tenth of the source.")
     ] = None,
-    encoder: Encoder = DEFAULT_ENCODER,
+    gold: Annotated[
+        list[str] | None, typer.Option(help="Labelled sentences in your language. Repeats.")
+    ] = None,
+    names: Annotated[
+        str | None, typer.Option(help="A table of known names: the name, then its label.")
+    ] = None,
+    source_model: Annotated[
+        str | None,
+        typer.Option(help="A spaCy or Hugging Face model that labels a raw --source."),
+    ] = None,
+    encoder: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A hub name or a folder. Repeats, for a teacher on each. Default: mBERT."
+        ),
+    ] = None,
     method: Annotated[
         str, typer.Option(help="denkd, ftdt, single-ts, no-rl, no-ud, tcd, oi or a .cfg file.")
     ] = "denkd",
@@ -38,7 +65,12 @@ def train(
     cache: Annotated[
         Path | None, typer.Option(help="A folder in which runs share their source teacher.")
     ] = None,
-    encoding: Encoding = "utf-8",
+    map: Map = None,
+    ignore: Ignore = None,
+    text_column: TextColumn = None,
+    input_format: InputFormat = None,
+    join_lines: JoinLines = False,
+    encoding: Encoding = None,
     gpu_id: GpuId = -1,
 ) -> None:
     """Train a recogniser for a language from labelled text in another.
@@ -52,7 +84,10 @@ def train(
         lang,
         output,
         dev=dev,
-        encoder=encoder,
+        gold=gold,
+        names=names,
+        source_model=source_model,
+        encoder=encoder or DEFAULT_ENCODER,
         method=method,
         configs=configs,
         student=student,
@@ -62,6 +97,11 @@ def train(
         seed=seed,
         as_given=as_given,
         cache=cache,
+        map=map,
+        ignore=ignore,
+        text_column=text_column,
+        input_format=input_format,
+        join_lines=join_lines,
         encoding=encoding,
         gpu_id=gpu_id,
     )

@@ -1,10 +1,9 @@
-"""A user's inputs, checked and made into the three corpora that the stages read."""
+"""A user's inputs, checked and made into the corpora that the stages read."""
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -12,16 +11,37 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..errors import DenkdError
-from ..formats import read_docs
+from ..formats import no_entities, read_docs
+from ..formats.labels import joined, suggest_map
 from ..formats.locations import STDIN
+from ..formats.names import read_names
+from ..formats.reading import Reading
 from ..formats.sentences import MAX_TOKENS, sentences
-from ..support.fingerprints import distinct
+from ..support.fingerprints import distinct, fingerprint
 
 Name = str | Path
 
 MAX_SOURCE_SENTENCES = 1_000_000
+# A model labels no more of a raw source than the teacher has steps for.
+MAX_MODEL_LABELLED = 12_000
 _HELD_OUT_SHARE = 0.1
 _MAX_HELD_OUT = 1000
+_GOLD_PARTS = 5  # one of them measures what the others gain
+_MIN_GOLD_TO_MEASURE = 25
+
+
+@dataclass(frozen=True)
+class Inputs:
+    sources: Sequence[Name]
+    targets: Sequence[Name]
+    dev: Name | None = None
+    gold: Sequence[Name] = ()
+    names: Name | None = None
+
+    @property
+    def all(self) -> list[str]:
+        every = (*self.sources, *self.targets, self.dev, *self.gold, self.names)
+        return [str(name) for name in every if name]
 
 
 @dataclass(frozen=True)
@@ -30,57 +50,88 @@ class Corpora:
     dev: list[Doc]
     target: list[Doc]
     notes: list[str]  # what was left out, and why
+    gold: list[Doc] = field(default_factory=list)
+    names: list[Doc] = field(default_factory=list)
+
+    def gold_part(self, *, held_out: bool) -> list[Doc]:
+        """A sentence's text decides its part, so it stays there when more gold is added."""
+        is_held = [int(fingerprint(doc.text), 16) % _GOLD_PARTS == 0 for doc in self.gold]
+        can_measure = len(self.gold) >= _MIN_GOLD_TO_MEASURE and not all(is_held)
+        return [
+            x for x, y in zip(self.gold, is_held, strict=True) if (y and can_measure) == held_out
+        ]
 
 
 def prepare(
-    sources: Sequence[Name],
-    targets: Sequence[Name],
-    dev: Name | None,
+    inputs: Inputs,
     nlp: Language,
+    reading: Reading,
     *,
     lang: str,
-    encoding: str,
     max_target: int,
     seed: int,
     as_given: bool = False,
+    label_source: Callable[[list[Doc]], list[Doc]] | None = None,
 ) -> Corpora:
     """Read every input to its end, so that no fault shows up after training has begun."""
-    if not sources or not targets:
+    if not inputs.sources or not inputs.targets:
         raise DenkdError("Training needs at least one source and one target.")
-    if [*map(str, [*sources, *targets, dev])].count(STDIN) > 1:
+    if inputs.all.count(STDIN) > 1:
         raise DenkdError('Only one input can be "-", which is standard input.')
     notes: list[str] = []
-    labelled = partial(_labelled, nlp=nlp, encoding=encoding, notes=notes, whole=as_given)
-    source = [doc for name in sources for doc in labelled(name, "train")]
+
+    def labelled(name: Name, split: str = "train") -> list[Doc]:
+        docs = read_docs(name, nlp, reading, split=split, to_train=split == "train")
+        return _labelled(name, docs, notes, whole=as_given)
+
+    def raw(names: Sequence[Name], lang: str | None) -> Iterator[Doc]:
+        for name in names:
+            yield from read_docs(name, nlp, reading, tags=False, lang=lang, to_train=True)
+
+    source = [] if label_source else [doc for name in inputs.sources for doc in labelled(name)]
+    dev = labelled(inputs.dev, "validation") if inputs.dev else []
+    gold = _latest([doc for name in inputs.gold for doc in labelled(name)], notes)
+    if as_given:
+        target = list(islice(raw(inputs.targets, lang), max_target or None))
+    else:
+        target, total = _sample(distinct(raw(inputs.targets, lang)), max_target, seed)
+        if total > len(target):
+            notes.append(
+                f"Took {len(target):,} of the target's {total:,} distinct sentences at random. "
+                "--max-target 0 takes all."
+            )
+    if label_source:
+        source, total = _sample(distinct(raw(inputs.sources, None)), MAX_MODEL_LABELLED, seed)
+        source = label_source(source)
+        for doc in source:
+            reading.labels.apply(doc)
+        if not count_labels(source):
+            raise DenkdError("The source model found no entity. Give it text in its own language.")
+        notes.append(f"A model labelled {len(source):,} of the source's {total:,} sentences.")
+
     _check_size(source, "The sources have")
     _check_spelling(count_labels(source))
-    if dev is None:
-        train, held_out = _hold_out(source, random.Random(seed))
-    else:
-        train, held_out = source, labelled(dev, "validation")
-        _check_known(count_labels(held_out), count_labels(train), dev)
-    raw = (d for x in targets for d in read_docs(x, nlp, encoding, tags=False, lang=lang))
-    if as_given:
-        return Corpora(train, held_out, list(islice(raw, max_target or None)), notes)
-    target, total = _sample(distinct(raw), max_target, random.Random(seed))
-    if total > len(target):
-        notes.append(
-            f"Took {len(target):,} of the target's {total:,} distinct sentences at random. "
-            "--max-target 0 takes all."
-        )
-    return Corpora(_balanced(train, random.Random(seed), notes), held_out, target, notes)
+    train, dev = (source, dev) if dev else _hold_out(source, random.Random(seed))
+    labels = set(count_labels(train))
+    if inputs.dev:
+        _check_known(set(count_labels(dev)), labels, inputs.dev)
+    if gold:
+        _check_gold(set(count_labels(gold)), labels, notes)
+    known = labels | set(count_labels(gold))
+    names = read_names(str(inputs.names), nlp, reading, known) if inputs.names else []
+    reading.labels.check_used()
+    train = train if as_given else _balanced(train, random.Random(seed), notes)
+    return Corpora(train, dev, target, notes, gold, names)
 
 
 def count_labels(docs: Iterable[Doc]) -> Counter[str]:
     return Counter(entity.label_ for doc in docs for entity in doc.ents)
 
 
-def _labelled(
-    name: Name, split: str, *, nlp: Language, encoding: str, notes: list[str], whole: bool
-) -> list[Doc]:
+def _labelled(name: Name, read: Iterable[Doc], notes: list[str], *, whole: bool) -> list[Doc]:
     docs: list[Doc] = []
     unannotated = 0
-    for doc in read_docs(name, nlp, encoding, split=split):
+    for doc in read:
         for part in [doc] if whole or len(doc) <= MAX_TOKENS // 2 else sentences(doc):
             if part.has_annotation("ENT_IOB"):
                 docs.append(part)
@@ -88,10 +139,21 @@ def _labelled(
                 unannotated += 1
         _check_size(docs, f"{name} has")
     if not any(doc.ents for doc in docs):
-        raise DenkdError(f"{name} has no entities. Give a labelled file, or make it a target.")
+        raise no_entities(name)
     if unannotated:
         notes.append(f"Left out {unannotated:,} sentence(s) of {name} that have no annotation.")
     return docs
+
+
+def _latest(gold: list[Doc], notes: list[str]) -> list[Doc]:
+    """A later file may correct a sentence again. Partly annotated copies add to each other."""
+    kept = {
+        doc.text if doc.has_annotation("ENT_IOB", require_complete=True) else i: doc
+        for i, doc in enumerate(gold)
+    }
+    if len(kept) < len(gold):
+        notes.append(f"Left out {len(gold) - len(kept):,} earlier copies of gold sentences.")
+    return list(kept.values())
 
 
 def _check_size(docs: Sequence[Doc], subject: str) -> None:
@@ -104,17 +166,26 @@ def _check_spelling(labels: Iterable[str]) -> None:
     for label in sorted(labels):
         if (other := seen.setdefault(label.casefold(), label)) != label:
             raise DenkdError(
-                f'The sources have both "{other}" and "{label}" as labels. Write them alike, or '
-                "rename one if they mean different things."
+                f'The sources have both "{other}" and "{label}" as labels. Add --map '
+                f"{label}={other}, or rename one if they mean different things."
             )
 
 
-def _check_known(labels: Counter[str], known: Counter[str], name: Name) -> None:
-    if unknown := sorted(labels.keys() - known.keys()):
+def _check_known(labels: set[str], known: set[str], name: Name) -> None:
+    if unknown := labels - known:
         raise DenkdError(
-            f"{name} has the labels {', '.join(unknown)}, and the sources have only "
-            f"{', '.join(sorted(known))}. Label them alike."
+            f"{name} has the labels {joined(unknown)}, and the sources have only {joined(known)}. "
+            f"Add {suggest_map(unknown, known) or '--map OLD=NEW or --ignore LABEL'}."
         )
+
+
+def _check_gold(labels: set[str], known: set[str], notes: list[str]) -> None:
+    """A new label is welcome, unless it is more likely another name for one of the source's."""
+    both = f"The gold sentences have the labels {joined(labels)}, and the sources {joined(known)}."
+    if remedy := suggest_map(labels - known, known - labels):
+        raise DenkdError(f"{both} Add {remedy}, or rename them if they mean different things.")
+    if labels != known:
+        notes.append(f"{both} The model follows the gold. If two mean the same, use --map.")
 
 
 def _hold_out(docs: list[Doc], rng: random.Random) -> tuple[list[Doc], list[Doc]]:
@@ -144,16 +215,16 @@ def _balanced(docs: list[Doc], rng: random.Random, notes: list[str]) -> list[Doc
     dropped = set(rng.sample(empty, max(0, 2 * len(empty) - len(docs))))
     if dropped:
         notes.append(
-            f"Left out {len(dropped):,} of the {len(empty):,} source sentences without an entity, "
-            "so that they are half of the training data."
+            f"{len(empty):,} source sentences have no entity. Kept {len(empty) - len(dropped):,} "
+            "of them, as many as have one: the rest would teach little."
         )
     return [doc for i, doc in enumerate(docs) if i not in dropped]
 
 
-def _sample(docs: Iterator[Doc], size: int, rng: random.Random) -> tuple[list[Doc], int]:
+def _sample(docs: Iterator[Doc], size: int, seed: int) -> tuple[list[Doc], int]:
     """A uniform sample of a stream (Vitter's algorithm R), and the stream's length."""
     kept: list[Doc] = []
-    total = 0
+    total, rng = 0, random.Random(seed)
     for total, doc in enumerate(docs, 1):
         if not size or total <= size:
             kept.append(doc)

@@ -35,8 +35,13 @@ def create_soft_label_corpus_v1(
     targets: str | None = None,
     uncertainty: str | None = None,
     mend: bool | None = None,
+    more_steps: dict[str, Any] | None = None,
+    gold: Path | None = None,
 ) -> Reader:
-    """The output of `denkd label`, after `steps`. The other settings are short for a step each."""
+    """The output of `denkd label`, after `steps` and `more_steps`, and any sentences in `gold`.
+
+    The other settings are short for a step each.
+    """
     listed = {"targets": None, "weights": None, **(steps or {})}
     if targets is not None:
         listed["targets"] = registry.misc.get("spacy-denkd.select_targets.v1")(targets)
@@ -44,16 +49,18 @@ def create_soft_label_corpus_v1(
         listed["weights"] = registry.misc.get("spacy-denkd.weigh.v1")(uncertainty)
     if mend is not None:
         listed["mend"] = registry.misc.get("spacy-denkd.mend.v1")() if mend else None
+    listed |= more_steps or {}
     for name, step in listed.items():
         if step is not None and not callable(step):
             raise DenkdError(f'The label step "{name}" must be a registered function, or null.')
-    return SoftLabelReader(path, [step for step in listed.values() if step])
+    return SoftLabelReader(path, [step for step in listed.values() if step], gold)
 
 
 @dataclass(frozen=True)
 class SoftLabelReader:
     path: Path | None
     steps: list[LabelStep]
+    gold: Path | None = None
 
     @property
     def arrays(self) -> set[str]:
@@ -72,4 +79,6 @@ class SoftLabelReader:
             corpus = step(corpus)
         for doc, soft in corpus:
             set_soft_labels(doc, soft)
+            yield Example(without_annotation(doc), doc)
+        for doc in read_docbin(Path(self.gold), nlp.vocab) if self.gold else ():
             yield Example(without_annotation(doc), doc)

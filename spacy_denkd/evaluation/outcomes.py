@@ -62,13 +62,17 @@ class Scored:
 
 
 def judge(gold: Sequence[Doc], predictions: Sequence[Prediction]) -> Outcomes:
-    """Words without a gold tag, and entities that hold one, are neither right nor wrong."""
+    """Words without a gold tag, and entities that hold one, are neither right nor wrong.
+
+    Nor is an entity of a label that the gold never uses, such as one that only the target has.
+    """
+    labels = {entity.label_ for doc in gold for entity in doc.ents}
     uncertainty, wrong, confidence, right = [], [], [], []
     for doc, prediction in zip(gold, predictions, strict=True):
         known = np.array([token.ent_iob != 0 for token in doc], dtype=bool)
         truth = {(entity.start, entity.end, entity.label_) for entity in doc.ents}
         for found in prediction.entities:
-            if known[found.start : found.end].all():
+            if found.label in labels and known[found.start : found.end].all():
                 confidence.append(found.confidence)
                 right.append((found.start, found.end, found.label) in truth)
         expected = [f"{t.ent_iob_}-{t.ent_type_}" if t.ent_type else "O" for t in doc]

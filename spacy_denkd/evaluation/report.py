@@ -12,12 +12,13 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..annotation.tagging import annotate, entities_of
+from ..formats.labels import Relabelling
 from ..formats.lines import Line
 from ..formats.records import Record
 from ..support.files import write_text
 from ..support.progress import progress_bar
 from .curves import coverage, cuts, reliability
-from .spans import Evaluation, Mention, evaluate
+from .spans import Evaluation, Mention, entity_labels, evaluate
 
 _TARGET_SENTENCES = 500
 _DOUBTS = 25
@@ -33,17 +34,16 @@ def write_training_report(
     nlp: Language,
     dev: Sequence[Doc],
     target: Sequence[Doc],
-    *,
-    lang: str,
-    data: Sequence[Sequence[str]],
-    notes: Sequence[str],
-) -> dict[str, Any]:
-    """What can be said without a target label. Returns the scores on `dev`."""
-    evaluation = evaluate(nlp, _records(dev), total=len(dev))
+    gold: int = 0,
+    **context: Any,
+) -> tuple[dict[str, Any], int]:
+    """Returns the scores on `dev`, and how many entities it found in a sample of the target."""
+    unused = entity_labels(nlp) - {entity.label_ for doc in dev for entity in doc.ents}
+    evaluation = evaluate(nlp, as_records(dev), total=len(dev), labels=Relabelling({}, unused))
     shown = target[:: -(len(target) // -_TARGET_SENTENCES)]
     mentions = []
     with progress_bar("Tagging the target", len(shown), "texts") as bar:
-        for record, doc in annotate(nlp, _records(shown)):
+        for record, doc in annotate(nlp, as_records(shown)):
             mentions += [Mention.of(record.text, entity) for entity in entities_of(doc, nlp)]
             bar.update()
     by_label = defaultdict(list)
@@ -59,12 +59,12 @@ def write_training_report(
         for label, group in sorted(by_label.items())
     ]
     doubts = nsmallest(_DOUBTS, mentions, key=lambda mention: mention.confidence or 0)
-    context = {"found": found, "doubts": doubts, "tagged": len(shown), **_scores(evaluation)}
-    _render(path, "training.html", lang=lang, data=data, notes=notes, **context)
-    return evaluation.scores
+    context |= {"found": found, "doubts": doubts, "tagged": len(shown), **_scores(evaluation)}
+    _render(path, "training.html", gold=gold, **context)
+    return evaluation.scores, len(mentions)
 
 
-def _records(docs: Sequence[Doc]) -> list[Record]:
+def as_records(docs: Sequence[Doc]) -> list[Record]:
     return [Record.of(Line("The corpus", i, unit="doc"), doc) for i, doc in enumerate(docs, 1)]
 
 

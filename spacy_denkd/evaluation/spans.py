@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from heapq import nlargest
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..annotation.tagging import CharacterSpan, annotate, entities_of
+from ..formats.labels import Relabelling
 from ..formats.records import Record
 from ..support.progress import progress_bar
 from ..text.tags import Ints
@@ -124,11 +125,14 @@ def evaluate(
     records: Iterable[Record],
     *,
     total: int | None = None,
-    ignore: Collection[str] = (),
+    labels: Relabelling | None = None,
     gold_tokens: bool = False,
 ) -> Evaluation:
-    """Raw text in, character offsets out. Text without annotation is not scored."""
-    evaluation = Evaluation()
+    """Raw text in, character offsets out. Text without annotation is not scored.
+
+    `labels` is for the pipeline's entities. The records' are taken as they are.
+    """
+    evaluation, labels = Evaluation(), labels or Relabelling()
     labelled = (record for record in records if record.is_labelled)
     with progress_bar("Evaluating", total, "texts") as bar:
         for record, doc in annotate(nlp, labelled, keep_tokens=gold_tokens):
@@ -136,10 +140,19 @@ def evaluate(
             gold = [CharacterSpan(e.start_char, e.end_char, e.label_) for e in record.doc.ents]
             unknown = list(_unannotated(record.doc))
             found = [x for x in entities_of(doc, nlp) if not _overlapping(x, unknown)]
-            kept = ([x for x in side if x.label not in ignore] for side in (gold, found))
-            evaluation.add(record.text, *kept)
+            kept = [x._replace(label=new) for x in found if (new := labels(x.label))]
+            evaluation.add(record.text, gold, kept)
             bar.update()
     return evaluation
+
+
+def entity_labels(nlp: Language) -> set[str]:
+    return {
+        label
+        for name in nlp.pipe_names
+        if "doc.ents" in nlp.get_pipe_meta(name).assigns
+        for label in nlp.pipe_labels.get(name, ())
+    }
 
 
 def _unannotated(doc: Doc) -> Iterator[CharacterSpan]:

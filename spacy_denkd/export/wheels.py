@@ -1,47 +1,84 @@
+"""The wheels that install a pipeline on another machine."""
+
+import re
 import subprocess
 import sys
+from base64 import urlsafe_b64encode
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from hashlib import sha256
+from importlib.metadata import distribution
+from importlib.resources import files
+from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from spacy.cli.package import package
 from spacy.util import load_meta
 
 from ..errors import DenkdError
-from ..pipeline.tokenizer import pipeline_meta
 from ..support.files import write_json
 
+_WHEEL = "Wheel-Version: 1.0\nGenerator: spacy-denkd\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+_SHIPPED = {".py", ".typed", ".cfg", ".csv", ".txt", ".html"}
 
-def build_pipeline_wheel(
-    model: Path, lang: str, performance: dict[str, float], output: Path
-) -> Path:
-    """Package a trained student as xx_denkd_<lang>, and return the wheel's path."""
-    meta = load_meta(model / "meta.json") | pipeline_meta(lang)
-    meta |= {
-        "description": f"Named entities with uncertainty ({lang}), trained without target labels.",
-        "performance": performance,
-    }
+
+def build_wheels(model: Path, output: Path, changes: Mapping[str, Any]) -> list[Path]:
+    """That of the plugin and that of the pipeline, whose meta gets these changes."""
+    meta = load_meta(model / "meta.json") | dict(changes)
+    if not re.fullmatch(r"\w+", meta["name"], re.ASCII):
+        raise DenkdError(f'"{meta["name"]}" cannot name a package. Use letters, digits and _.')
+    if not re.fullmatch(r"\d+(\.\d+)*((a|b|rc|\.post|\.dev)\d+)?", meta["version"]):
+        raise DenkdError(f'"{meta["version"]}" is not a version. Versions look like 1.2.0.')
     output.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=output, prefix=".") as name:
-        folder = Path(name)
-        write_json(folder / "meta.json", meta)
-        package(model, folder, meta_path=folder / "meta.json", create_sdist=False)
-        [setup] = folder.glob("*/setup.py")
-        return build_wheel(setup.parent, output)
-
-
-def build_wheel(project: Path, output: Path) -> Path:
-    """Build with the tools that are installed: an isolated build would need the network."""
-    output.mkdir(parents=True, exist_ok=True)
-    print(f"Building the wheel of {project.resolve().name}", file=sys.stderr)
+    wheels = []
     with TemporaryDirectory(dir=output, prefix=".") as folder:
-        # Going through an sdist keeps stale files in a checkout's build/ out of the wheel.
-        direct = [] if (project / "pyproject.toml").exists() else ["--wheel"]
-        command = [sys.executable, "-m", "build", "--no-isolation", *direct, "--outdir", folder]
-        result = subprocess.run([*command, str(project)], capture_output=True, text=True)
-        if result.returncode:
-            raise DenkdError(f"Cannot build {project}:\n{(result.stdout + result.stderr)[-2000:]}")
-        wheel = next(Path(folder).glob("*.whl"))
-        # With two versions there, `pip install *.whl` would fail.
-        for older in output.glob(f"{wheel.name.partition('-')[0]}-*.whl"):
-            older.unlink()
-        return wheel.replace(output / wheel.name)
+        for wheel in (_plugin_wheel(Path(folder)), _pipeline_wheel(model, meta, Path(folder))):
+            # With two versions there, `pip install *.whl` would fail.
+            for older in output.glob(f"{wheel.name.partition('-')[0]}-*.whl"):
+                older.unlink()
+            wheels.append(wheel.replace(output / wheel.name))
+    return wheels
+
+
+def _pipeline_wheel(model: Path, meta: dict[str, Any], folder: Path) -> Path:
+    print(f"Building the wheel of {meta['lang']}_{meta['name']}", file=sys.stderr)
+    write_json(folder / "meta.json", meta)
+    with redirect_stdout(StringIO()):  # it tells of its temporary files
+        package(model, folder, meta_path=folder / "meta.json", create_sdist=False)
+    [setup] = folder.glob("*/setup.py")
+    # With the tools that are installed: an isolated build would need the network.
+    command = [sys.executable, "-m", "build", "--no-isolation", "--wheel"]
+    result = subprocess.run(command, cwd=setup.parent, capture_output=True, text=True)
+    if result.returncode:
+        raise DenkdError(f"Cannot build {model}:\n{(result.stdout + result.stderr)[-2000:]}")
+    return next(setup.parent.glob("dist/*.whl"))
+
+
+def _plugin_wheel(folder: Path) -> Path:
+    """From the installed files, because most users have no checkout to build from."""
+    installed = distribution("spacy-denkd")
+    stem = f"spacy_denkd-{installed.version}"
+    contents = {f"{stem}.dist-info/WHEEL": _WHEEL.encode()}
+    for name in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
+        # A checkout's egg-info has another name for the first, and lacks the last.
+        if text := str(installed.metadata) if name == "METADATA" else installed.read_text(name):
+            contents[f"{stem}.dist-info/{name}"] = text.encode()
+    for package_name in ("spacy_denkd", "spacy_denkd.configs"):
+        root = Path(str(files(package_name)))
+        for path in sorted(path for path in root.rglob("*") if path.suffix in _SHIPPED):
+            name = f"{package_name.replace('.', '/')}/{path.relative_to(root).as_posix()}"
+            contents[name] = path.read_bytes()
+    record = [
+        f"{name},sha256={urlsafe_b64encode(sha256(x).digest()).decode().rstrip('=')},{len(x)}\n"
+        for name, x in contents.items()
+    ]
+    contents[f"{stem}.dist-info/RECORD"] = "".join(
+        [*record, f"{stem}.dist-info/RECORD,,\n"]
+    ).encode()
+    with ZipFile(wheel := folder / f"{stem}-py3-none-any.whl", "w", ZIP_DEFLATED) as archive:
+        for name, data in contents.items():
+            archive.writestr(name, data)
+    return wheel

@@ -6,74 +6,81 @@ standard input. docs/formats.md has the rules.
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..errors import DenkdError
-from .columns import looks_like_columns, read_columns
-from .docbin import read_docbin_records, without_annotation
+from .choice import read_file
+from .docbin import without_annotation
 from .hub import is_dataset, read_dataset
-from .jsonl import parse_jsonl
-from .lines import peek_lines
-from .locations import (
-    COLUMN_SUFFIXES,
-    JSON_SUFFIXES,
-    STDIN,
-    TEXT_SUFFIXES,
-    File,
-    open_files,
-    split_name,
-)
+from .locations import STDIN, open_files, split_name
+from .reading import Reading, Request, Tally
 from .records import Record
 from .rows import read_rows
 from .sentences import MAX_TOKENS, sentences
-from .text import read_text, tokenise
+from .splits import is_test, split_of
+from .text import tokenise
+from .tools import once_for_all_members
 
 
 def read_records(
     name: str | Path,
     nlp: Language,
-    encoding: str = "utf-8",
+    reading: Reading | None = None,
     *,
     tags: bool = True,
     split: str = "train",
     lang: str | None = None,
+    to_train: bool = False,
 ) -> Iterator[Record]:
     """The texts of an input as they were written. Without `tags`, labels may be left out.
 
-    `split` and `lang` choose a part of a data set, unless its name does.
+    `split` and `lang` choose a part of a data set, unless its name does. At the end, it says
+    on standard error what it read and what it left out.
     """
-    place, parts = split_name(str(name))
-    if is_dataset(place):
-        records = read_rows(read_dataset(place, parts, split=split, lang=lang), nlp, tags=tags)
-    else:
-        files = open_files(place, parts, split)
-        records = (record for file in files for record in _read_file(file, nlp, encoding, tags))
-    is_empty = True
-    for record in records:
-        is_empty = is_empty and not record.text.strip()
-        yield record
+    reading, tally = reading or Reading(), Tally()
+    request = Request(nlp, tags, reading.text_columns, tally)
+    where = "standard input" if name == STDIN else str(name)
+    is_empty, file = True, None
+    try:
+        for record in once_for_all_members(
+            _records(str(name), request, reading, split, lang), tally
+        ):
+            is_empty = is_empty and not record.text.strip()
+            if to_train and file != record.line.file:
+                file = record.line.file
+                own = file.removeprefix(str(Path(name).parent)).replace(":", "/")
+                if is_test(split_of(own)):
+                    tally.remark("Training on {} part(s) named like a TEST split", file)
+            if tags and record.doc is not None and (dropped := reading.labels.apply(record.doc)):
+                tally.remark("Ignored {} entities", count=dropped)
+            yield record
+    except GeneratorExit:  # the caller has enough
+        tally.say(where)
+        raise
     if is_empty:
-        where = "standard input" if place == STDIN else name
-        cause = ", line 1: the file is empty, or" if Path(place).is_file() else ""
-        raise DenkdError(f"{where}{cause} holds no sentence. Check that it is the right input.")
+        cause = ", line 1: the file is empty, or" if Path(name).is_file() else ""
+        left_out = [x for x in tally.sentences(where) if "empty file" not in x]
+        remedy = " ".join([*left_out, "Check that it is the right input."])
+        raise DenkdError(f"{where}{cause} holds no sentence. {remedy}")
+    tally.say(where)
 
 
 def read_docs(
     name: str | Path,
     nlp: Language,
-    encoding: str = "utf-8",
+    reading: Reading | None = None,
     *,
     tags: bool = True,
-    split: str = "train",
-    lang: str | None = None,
+    **options: Any,
 ) -> Iterator[Doc]:
     """Labelled texts as they are, and raw text in sentences, cut by the tokenizer of `nlp`.
 
     Without `tags` no doc has any annotation, and none is longer than a sentence can be.
     """
-    for record in read_records(name, nlp, encoding, tags=tags, split=split, lang=lang):
+    for record in read_records(name, nlp, reading, tags=tags, **options):
         if record.doc is None:
             yield from sentences(tokenise(record.line, " ".join(record.text.split()), nlp))
         elif not tags and len(record.doc) > MAX_TOKENS:
@@ -83,23 +90,35 @@ def read_docs(
 
 
 def read_gold(
-    name: str | Path, nlp: Language, encoding: str = "utf-8", *, split: str = "test"
+    name: str | Path, nlp: Language, reading: Reading | None = None, *, split: str = "test"
 ) -> list[Doc]:
     """The docs of an input that has to hold entities."""
-    docs = list(read_docs(name, nlp, encoding, split=split))
+    docs = list(read_docs(name, nlp, reading, split=split))
     if not any(doc.ents for doc in docs):
-        raise DenkdError(f"{name} has no entities. Give a labelled file.")
+        raise no_entities(name)
     return docs
 
 
-def _read_file(file: File, nlp: Language, encoding: str, tags: bool) -> Iterator[Record]:
-    if file.suffix == ".spacy":
-        return read_docbin_records(file.name, file.stream, nlp.vocab)
-    head, lines = peek_lines(file.name, file.stream, encoding)
-    if file.suffix in JSON_SUFFIXES or (head and head[0].text.lstrip().startswith('{"')):
-        return read_rows(parse_jsonl(lines), nlp, tags=tags)
-    # Where labels are wanted, an unknown suffix is more likely columns with a fault.
-    may_be_text = file.suffix in TEXT_SUFFIXES or not (tags or file.suffix in COLUMN_SUFFIXES)
-    if may_be_text and not looks_like_columns(head):
-        return read_text(head, lines)
-    return read_columns(head, lines, nlp.vocab)
+def no_entities(name: object) -> DenkdError:
+    return DenkdError(
+        f"{name} has no entities. Give a labelled file. If it has a tag beside each token, "
+        "add --input-format conll."
+    )
+
+
+def _records(
+    name: str, request: Request, reading: Reading, split: str, lang: str | None
+) -> Iterator[Record]:
+    place, parts = split_name(name)
+    if is_dataset(place):
+        yield from read_rows(read_dataset(place, parts, split, lang, request.tally), request)
+        return
+    encoding = reading.encoding_of(name)
+    format = reading.formats.get(name) or reading.formats.get("")
+    if encoding != "utf-8":
+        request.tally.remark(f"Took its encoding for {encoding}")
+    for file in open_files(place, parts, split, request.tally, any_suffix=bool(format)):
+        settings: Any = {"encoding": encoding, "format": format, "join_lines": reading.join_lines}
+        for record in read_file(file, request, **settings):
+            named = {"file": file.member} if file.member else {}
+            yield record._replace(fields={**named, **record.fields})

@@ -8,6 +8,7 @@ from spacy.vocab import Vocab
 from ..errors import DenkdError
 from ..support.files import replacing
 from .lines import DAMAGED, Line
+from .reading import Request
 from .records import Record
 
 # A DocBin is built in memory, and msgpack cannot read back a field of over 2 GB.
@@ -19,8 +20,9 @@ def read_docbin(path: Path, vocab: Vocab) -> Iterator[Doc]:
         return _load(str(path), stream).get_docs(vocab)
 
 
-def read_docbin_records(name: str, stream: IO[bytes], vocab: Vocab) -> Iterator[Record]:
-    for number, doc in enumerate(_load(name, stream).get_docs(vocab), 1):
+def read_docbin_records(name: str, stream: IO[bytes], request: Request) -> Iterator[Record]:
+    for number, doc in enumerate(_load(name, stream).get_docs(request.nlp.vocab), 1):
+        request.tally.read["doc(s)"] += 1
         yield Record.of(Line(name, number, unit="doc"), doc)
 
 
@@ -28,13 +30,13 @@ def write_docbin(path: Path, docs: Iterable[Doc], *, user_data: bool = False) ->
     """Store the words, entities and sentence starts of docs, and return how many there were."""
     docbin = DocBin(attrs=["ENT_IOB", "ENT_TYPE", "SENT_START"], store_user_data=user_data)
     tokens = 0
+    for doc in docs:
+        if (tokens := tokens + len(doc)) > MAX_DOCBIN_TOKENS:
+            raise DenkdError(
+                f"{path} may hold {MAX_DOCBIN_TOKENS:,} tokens at most. Split the input."
+            )
+        docbin.add(doc)
     with replacing(path) as temporary:
-        for doc in docs:
-            if (tokens := tokens + len(doc)) > MAX_DOCBIN_TOKENS:
-                raise DenkdError(
-                    f"{path} may hold {MAX_DOCBIN_TOKENS:,} tokens at most. Split the input."
-                )
-            docbin.add(doc)
         docbin.to_disk(temporary)
     return len(docbin)
 

@@ -3,15 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..errors import DenkdError
 from .lines import Line
-from .locations import choose_split
+from .reading import Tally
+from .splits import choose_split
 
 _HUB_SECONDS = 5
 _HUB_NAME = re.compile(r"\w[\w.-]*/[\w-]+(\.\d[\w-]*)*")
+# The commits that our figures are for. A later one could hold other sentences.
+_REVISIONS = {"unimelb-nlp/wikiann": "f0a3be6dc5564c0cc4150bb660144800a1f539d4"}
 _SAVED = ("dataset_dict.json", "dataset_info.json")
 _REMEDY = "Check the name, or give a folder that holds the data set."
 
@@ -28,7 +32,7 @@ def is_dataset(place: str) -> bool:
 
 
 def read_dataset(
-    place: str, parts: Sequence[str], *, split: str, lang: str | None
+    place: str, parts: Sequence[str], split: str, lang: str | None, tally: Tally
 ) -> Iterator[tuple[Line, dict[str, Any]]]:
     """The rows of one split. `parts` are a config, a split or both, as the user typed them."""
     parts = list(parts)
@@ -45,6 +49,8 @@ def read_dataset(
     splits = load_splits(place, config, configs, _REMEDY)
     name = f"{place}:{config}" if len(configs) > 1 else place
     chosen = choose_split(name, list(splits), ":".join(parts) or None, split)
+    if others := sorted(set(splits) - {chosen}):
+        tally.remark(f"That is the split {chosen}, without {', '.join(others)}")
     return rows_of(splits[chosen], f"{name}:{chosen}")
 
 
@@ -52,22 +58,29 @@ def config_names(place: str, remedy: str) -> list[str]:
     path = Path(place)
     if path.is_file() or _is_saved(path):
         return ["default"]
-    if not path.is_dir():
-        _check_hub(place, remedy)
+    if not path.is_dir() and (fault := _hub_fault(place)):
+        if cached := _cached_configs(place):
+            return cached
+        raise DenkdError(
+            f'"{place}" is no file or folder, and the Hugging Face hub cannot be reached or does '
+            f"not offer it ({fault}). {remedy}"
+        )
     with _datasets(place, remedy) as datasets:
-        return sorted(datasets.get_dataset_config_names(place))
+        return sorted(datasets.get_dataset_config_names(place, revision=_REVISIONS.get(place)))
 
 
 def load_splits(place: str, config: str, configs: Sequence[str], remedy: str) -> Any:
     if config not in configs:
+        is_cached = not Path(place).exists() and _hub_fault(place)
+        has = "The hub cannot be reached, and the cache has" if is_cached else "It has"
         raise DenkdError(
-            f'{place} has no config or language "{config}". It has: {", ".join(configs)}.'
+            f'{place} has no config or language "{config}". {has}: {", ".join(configs)}.'
         )
     with _datasets(place, remedy) as datasets:
         if Path(place).is_file():
             return {"train": datasets.Dataset.from_parquet(place)}
         if not _is_saved(Path(place)):
-            return datasets.load_dataset(place, config)
+            return datasets.load_dataset(place, config, revision=_REVISIONS.get(place))
         saved = datasets.load_from_disk(place)
         return saved if isinstance(saved, dict) else {"train": saved}
 
@@ -94,23 +107,35 @@ def _is_saved(path: Path) -> bool:
 def _datasets(place: str, remedy: str) -> Iterator[Any]:
     import datasets  # it takes a second
 
+    was_offline = datasets.config.HF_HUB_OFFLINE
+    if not Path(place).exists() and _hub_fault(place):
+        datasets.config.HF_HUB_OFFLINE = True  # so that it goes to its cache at once
     try:
         yield datasets
     except (OSError, ValueError, RuntimeError, datasets.exceptions.DatasetsError) as error:
         cause = " ".join(str(error).split())[:300]
         raise DenkdError(f"Cannot read the data set {place}: {cause} {remedy}") from error
+    finally:
+        datasets.config.HF_HUB_OFFLINE = was_offline
 
 
-def _check_hub(name: str, remedy: str) -> None:
+@cache
+def _hub_fault(name: str) -> str | None:
     """Ask once, briefly: `datasets` retries for minutes before it gives up."""
     import huggingface_hub
 
-    if huggingface_hub.is_offline_mode():
-        return  # `datasets` answers from its cache, or fails at once
     try:
-        huggingface_hub.dataset_info(name, timeout=_HUB_SECONDS)
+        huggingface_hub.dataset_info(name, revision=_REVISIONS.get(name), timeout=_HUB_SECONDS)
     except Exception as error:  # the hub's HTTP client and its errors vary with its version
-        raise DenkdError(
-            f'"{name}" is no file or folder, and the Hugging Face hub cannot be reached or does '
-            f"not offer it ({type(error).__name__}). {remedy}"
-        ) from error
+        return type(error).__name__
+    return None
+
+
+def _cached_configs(name: str) -> list[str]:
+    """Offline, `datasets` loads a cached config by its name, and lists only one called default."""
+    import datasets
+
+    owner, _, own = name.rpartition("/")
+    folder = "___".join(filter(None, [owner, datasets.naming.camelcase_to_snakecase(own)]))
+    found = Path(datasets.config.HF_DATASETS_CACHE).expanduser().joinpath(folder)
+    return sorted({path.parts[-4] for path in found.glob("*/*/*/dataset_info.json")})

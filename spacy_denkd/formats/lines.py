@@ -4,7 +4,7 @@ import tarfile
 import zlib
 from collections.abc import Iterator
 from io import TextIOWrapper
-from itertools import chain, islice
+from itertools import chain
 from typing import IO, NamedTuple
 from zipfile import BadZipFile
 
@@ -14,6 +14,7 @@ MAX_LINE_CHARACTERS = 10_000_000
 # What the standard library's decompressors raise on a damaged file.
 DAMAGED = (EOFError, OSError, zlib.error, lzma.LZMAError, tarfile.TarError, BadZipFile)
 _PEEKED_LINES = 500
+_PEEKED_CHARACTERS = 200_000
 _UNDECODED = re.compile("[\0\udc80-\udcff]")
 
 
@@ -27,30 +28,44 @@ class Line(NamedTuple):
         return DenkdError(f"{self.file}, {self.unit} {self.number}: {message}")
 
 
-def peek_lines(name: str, file: IO[bytes], encoding: str) -> tuple[list[Line], Iterator[Line]]:
-    """The first lines of a file that are not blank, and a stream of all its lines."""
-    lines = _read_lines(name, file, encoding)
-    head = list(islice(lines, _PEEKED_LINES))
-    return [line for line in head if line.text.strip()], chain(head, lines)
+def peek(lines: Iterator[Line]) -> tuple[list[Line], Iterator[Line]]:
+    """The first lines that are not blank, and a stream of all the lines."""
+    head: list[Line] = []
+    filled: list[Line] = []
+    size = 0
+    for line in lines:
+        if line.text.strip():
+            filled.append(line)
+        if filled:
+            head.append(line)
+        if len(head) == _PEEKED_LINES or (size := size + len(line.text)) > _PEEKED_CHARACTERS:
+            break
+    return filled, chain(head, lines)
 
 
-def _read_lines(name: str, stream: IO[bytes], encoding: str) -> Iterator[Line]:
-    problem = f"the text is not {encoding}. Give its encoding, such as --encoding latin-1."
-    try:
-        # Bytes that do not decode are let through so that the error can name their line.
-        file = TextIOWrapper(stream, encoding=encoding, errors="surrogateescape")
-    except LookupError as error:
-        raise DenkdError(f'"{encoding}" is not an encoding. Try utf-8 or latin-1.') from error
+def read_lines(
+    name: str, stream: IO[bytes], encoding: str, limit: int = MAX_LINE_CHARACTERS
+) -> Iterator[Line]:
+    # Bytes that do not decode are let through so that the error can name their line.
+    file = TextIOWrapper(stream, encoding=encoding, errors="surrogateescape")
     line = Line(name, 1)
     try:
-        for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), 1):
+        for number, text in enumerate(iter(lambda: file.readline(limit), ""), 1):
             line = Line(name, number, text.rstrip("\n").removeprefix("\ufeff"))
-            if len(text) == MAX_LINE_CHARACTERS:
-                raise line.fault(f"a line must be under {len(text):,} characters. Split it.")
+            if len(text) == limit:
+                raise line.fault(f"a line must be under {limit:,} characters. Split it.")
             if _UNDECODED.search(text):
-                raise line.fault(problem)
+                raise _not_in(encoding, line)
             yield line
     except UnicodeError as error:
-        raise line.fault(problem) from error
+        raise _not_in(encoding, line) from error
     except DAMAGED as error:
         raise line.fault(f"the file is damaged or cut short ({error}). Copy it again.") from error
+
+
+def _not_in(encoding: str, line: Line) -> DenkdError:
+    return line.fault(
+        f"the text is not {encoding}. Give its encoding, such as --encoding cp1252 or latin-1 for "
+        'Western Windows, or utf-16 for what Windows calls "Unicode". Among several inputs, '
+        "write --encoding FILE=utf-16."
+    )

@@ -1,131 +1,129 @@
-"""Rows of JSON Lines or of a data set: tokens with tags, text with spans, or text alone."""
+"""Rows of JSON, a table or a data set: tokens with tags, text with spans, or text alone."""
 
+import ast
 import json
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from contextlib import suppress
 from typing import Any
 
-from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import logger
 
+from ..errors import DenkdError
 from .lines import Line
+from .reading import Request
 from .records import Record
-from .tagged import TAG_HINT, is_tag, tagged_doc
-from .text import tokenise
+from .spans import doc_with_spans
+from .tagged import TagReader, tagged_doc
+from .tools import Row, Verdict, task_data, verdict
 
 _TAG_KEYS = ("ner_tags", "tags", "labels", "ner")
-_SPAN_KEYS = ("spans", "entities", "ents", "label", "labels")
+_SPAN_KEYS = ("entities", "ents", "label", "labels")
+_ROWS_TO_FIND_TEXT = 1000
 
-Offsets = tuple[int, int, str]
 
-
-def read_rows(
-    rows: Iterable[tuple[Line, dict[str, Any]]], nlp: Language, *, tags: bool
-) -> Iterator[Record]:
-    """Without `tags`, every row is kept and its annotation is not looked at."""
-    first_inside, inside = None, 0
-    for line, fields in rows:
-        row = {key.strip().lower(): value for key, value in fields.items()}
-        if tags and row.get("answer", "accept") != "accept":
+def read_rows(rows: Iterable[tuple[Line, Row]], request: Request) -> Iterator[Record]:
+    tally, read_tag = request.tally, TagReader(request.tally)
+    has_text, lacking = False, None
+    for number, (line, whole) in enumerate(rows, 1):
+        fields = task_data(whole) or whole
+        row = {key.strip().lower(): _unpacked(key, value) for key, value in fields.items()}
+        wanted = [name.strip().lower() for name in request.text_columns]
+        keys = wanted if row.keys() & set(wanted) else ["text"]
+        has_text = has_text or bool(row.keys() & {*keys, "tokens"})
+        if not has_text:
+            lacking = lacking or no_text_column(line, list(fields), request)
+            if number == _ROWS_TO_FIND_TEXT:
+                break
+        if wanted and keys != wanted and "text" in row:
+            tally.remark('Read "text" in {} row(s) that lack the --text-column', line)
+        decided = verdict(line, row if fields is whole else whole, tally) if request.tags else None
+        if decided and decided.spans is None:
             continue
-        text = row.get("text") if isinstance(row.get("text"), str) else None
-        words = row.get("tokens") if isinstance(row.get("tokens"), list) else None
-        word_tags, spans = _annotation(row) if tags else (None, None)
-        if words is not None and (text is None or word_tags is not None):
-            yield Record.of(line, _tagged(line, words, word_tags, text, nlp), fields)
-        elif text is None:
-            raise line.fault('the row needs "text", or "tokens" with "ner_tags".')
-        elif spans is None:
-            yield Record(line, text, None, fields)
-        else:
-            tokens = tokenise(line, text, nlp)
-            entities = _checked_spans(line, text, spans)
-            if count := sum(tokens.char_span(start, end) is None for start, end, _ in entities):
-                first_inside, inside = first_inside or line, inside + count
-            yield Record.of(line, _with_entities(tokens, entities), fields)
-    if first_inside:
-        logger.warning(
-            f"{first_inside.file}: {inside:,} span(s) begin or end inside a token, the first on "
-            f"{first_inside.unit} {first_inside.number}. They are kept, and their tokens are split."
+        others = {key: value for key, value in fields.items() if key.strip().lower() not in keys}
+        for key in keys:
+            own = others if len(keys) == 1 else {**others, "column": key}
+            text = _text(line, row.get(key), key)
+            annotation = row if request.tags and len(keys) == 1 else {"tokens": row.get("tokens")}
+            doc = _doc(line, text, annotation, decided, read_tag, request)
+            if doc is not None:
+                tally.read["row(s)"] += 1
+                yield Record.of(line, doc, own)
+            elif text is not None:
+                tally.read["row(s)"] += 1
+                yield Record(line, text, None, own)
+            else:
+                tally.remark(f'Left out {{}} row(s) with no "{key}"', line)
+    if lacking and not has_text:
+        raise lacking
+
+
+def no_text_column(line: Line, names: list[str], request: Request) -> DenkdError:
+    wanted = " and ".join(f'"{name}"' for name in request.text_columns or ["text"])
+    return line.fault(
+        f"there is no column {wanted}, and no tokens with tags. The columns are: "
+        f"{', '.join(names)[:200]}. Name the text's with --text-column. "
+        "For plain lines of text, give --input-format text."
+    )
+
+
+def _unpacked(key: str, value: Any) -> Any:
+    """A table holds a list as text: as JSON, or as pandas writes it."""
+    is_list = key.strip().lower() in (*_TAG_KEYS, *_SPAN_KEYS, "spans", "tokens")
+    if is_list and isinstance(value, str) and value.startswith("["):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+        # numpy writes no commas, and Python would join such strings into one.
+        with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
+            return ast.literal_eval(value.replace("' '", "', '").replace("'\n '", "', '"))
+    return value
+
+
+def _text(line: Line, value: Any, key: str) -> str | None:
+    if isinstance(value, list | dict):
+        raise line.fault(f'"{key}" is a list or an object. It must be a text.')
+    return None if value is None or value != value else str(value)  # pandas writes NaN
+
+
+def _doc(
+    line: Line,
+    text: str | None,
+    row: Row,
+    decided: Verdict | None,
+    read_tag: TagReader,
+    request: Request,
+) -> Doc | None:
+    """A row's tokens and entities, if it gives either."""
+    words = row["tokens"] if isinstance(row.get("tokens"), list) else None
+    tags = next(iter(_lists(row, _TAG_KEYS, nested=False)), None) if words is not None else None
+    has_spans = decided and (text is not None or tags is None)
+    if words is not None and not (has_spans and text) and (text is None or tags is not None):
+        if tags is not None and len(words) != len(tags):
+            raise line.fault(f"{len(words)} tokens have {len(tags)} tags. Give each token one tag.")
+        for word in words:
+            if not isinstance(word, str) or not word:
+                raise line.fault(f"{word!r} is not a token. Tokens are strings with text.")
+        parsed = None if tags is None else [read_tag(line, tag) for tag in tags]
+        vocab = request.nlp.vocab
+        return tagged_doc(vocab, words, parsed, text) if words else Doc(vocab)
+    spans, is_complete = decided or (_spans(line, row, request), True)
+    if text is None or spans is None:
+        return None
+    return doc_with_spans(line, text, spans, request, is_complete=is_complete)
+
+
+def _spans(line: Line, row: Row, request: Request) -> list | None:
+    """A tool carries the `spans` that we gave it along, beside the field that a person edited."""
+    edited, ours = _lists(row, _SPAN_KEYS, nested=True), _lists(row, ["spans"], nested=True)
+    if edited and ours and ours[0]:
+        request.tally.remark(
+            'Left out the "spans" of {} row(s) that have labels of their own', line
         )
+    # Label Studio's short export has no label field where the person found nothing.
+    return next(iter(edited or ([[]] if row.get("annotation_id") else ours)), None)
 
 
-def _annotation(row: dict[str, Any]) -> tuple[list | None, list | None]:
-    """A row's tags, or else its spans."""
-    spans = row.get("spans")
-    # `denkd annotate` keeps its input's fields, so its spans outrank the labels that came in.
-    if "text" in row and isinstance(spans, list) and not any(isinstance(x, str) for x in spans):
-        return None, spans
-    tags = _first_list(row, _TAG_KEYS)
-    if "tokens" in row and tags is not None and not any(isinstance(x, list | dict) for x in tags):
-        return tags, None
-    spans = _first_list(row, _SPAN_KEYS)
-    return None, [] if spans is None and "answer" in row else spans
-
-
-def _first_list(row: dict[str, Any], keys: tuple[str, ...]) -> list | None:
-    """The first list under these keys that is not empty, else any that is."""
-    lists = [row[key] for key in keys if isinstance(row.get(key), list)]
-    return next((value for value in lists if value), lists[0] if lists else None)
-
-
-def _tagged(line: Line, words: list, tags: list | None, text: str | None, nlp: Language) -> Doc:
-    if tags is not None and len(words) != len(tags):
-        raise line.fault(f"{len(words)} tokens have {len(tags)} tags. Give each token one tag.")
-    for word in words:
-        if not isinstance(word, str) or not word:
-            raise line.fault(f"{json.dumps(word)} is not a token. Tokens are strings with text.")
-    for tag in tags or []:
-        if isinstance(tag, int):
-            raise line.fault(f"the tag {tag} is a number, whose meaning is unknown. {TAG_HINT}")
-        if not is_tag(tag):
-            raise line.fault(f"{json.dumps(tag)} is not a tag. {TAG_HINT}")
-    return tagged_doc(nlp.vocab, words, tags, text) if words else Doc(nlp.vocab)
-
-
-def _checked_spans(line: Line, text: str, spans: list) -> list[Offsets]:
-    entities = set()
-    for span in spans:
-        match span:
-            case (
-                {"start": int(start), "end": int(end), "label": str(label)}
-                | {"start_offset": int(start), "end_offset": int(end), "label": str(label)}
-                | [int(start), int(end), str(label)]
-            ) if label.strip():
-                pass
-            case _:
-                raise line.fault(
-                    f"{json.dumps(span)[:80]} is not a span. "
-                    'Spans look like {"start": 0, "end": 4, "label": "LOC"}.'
-                )
-        if not 0 <= start < end <= len(text) or not text[start:end].strip():
-            raise line.fault(
-                f"the span {start} to {end} is blank or outside the text, which has {len(text)} "
-                "characters. Offsets count characters from 0, and the end is not included."
-            )
-        covered = text[start:end]
-        end = start + len(covered.rstrip())
-        entities.add((end - len(covered.strip()), end, label.strip()))
-    ordered = sorted(entities)
-    for (_, end, _), (start, later_end, _) in pairwise(ordered):
-        if start < end:
-            raise line.fault(
-                f'the span "{text[start:later_end]}" overlaps another. '
-                "A word can be in one entity only: keep one of them."
-            )
-    return ordered
-
-
-def _with_entities(tokens: Doc, entities: list[Offsets]) -> Doc:
-    """The same text, cut at the entities' edges as well, with those entities."""
-    edges = {edge for start, end, _ in entities for edge in (start, end)}
-    words: list[str] = []
-    spaces: list[bool] = []
-    for token in tokens:
-        cuts = [0, *(i for i in range(1, len(token)) if token.idx + i in edges), len(token)]
-        words += [token.text[a:b] for a, b in pairwise(cuts)]
-        spaces += [False] * (len(cuts) - 2) + [bool(token.whitespace_)]
-    doc = Doc(tokens.vocab, words=words, spaces=spaces)
-    doc.ents = [doc.char_span(*entity) for entity in entities]  # type: ignore[misc]
-    return doc
+def _lists(row: Row, keys: Iterable[str], *, nested: bool) -> list[list]:
+    """Those under these keys that hold spans if `nested`, or else tags. Empty ones come last."""
+    lists = [value for key in keys if isinstance(value := row.get(key), list)]
+    fitting = [x for x in lists if not x or any(isinstance(y, list | dict) for y in x) == nested]
+    return sorted(fitting, key=lambda values: not values)

@@ -7,6 +7,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from .hub import config_names, load_splits, rows_of
+from .reading import Request
 from .rows import read_rows
 
 _REMEDY = (
@@ -23,5 +24,5 @@ def load_wikiann(name: str, lang: str, remedy: str = _REMEDY) -> Any:
 def split_docs(split: Any, nlp: Language, *, with_tags: bool) -> Iterator[Doc]:
     """A doc for each sentence. Without tags, their column is never read."""
     columns = split.select_columns(["tokens", "ner_tags"] if with_tags else ["tokens"])
-    records = read_rows(rows_of(columns, "WikiANN"), nlp, tags=with_tags)
+    records = read_rows(rows_of(columns, "WikiANN"), Request(nlp, with_tags))
     return (record.doc for record in records if record.doc)

@@ -35,7 +35,7 @@ def capitalised_labels(labelled: Iterable[Labelled]) -> set[str]:
     total: Counter[str] = Counter()
     capitals: Counter[str] = Counter()
     for doc, soft in labelled:
-        for start, _, label in _entities(soft):
+        for start, _, label in best_entities(soft):
             total[soft.labels[label]] += 1
             capitals[soft.labels[label]] += doc[start].text[0].isupper()
     return {label for label, count in total.items() if capitals[label] > _CAPITALISED_SHARE * count}
@@ -48,7 +48,7 @@ def mended(doc: Doc, soft: SoftLabels, capitalised: Collection[str]) -> SoftLabe
     capitalised label lose the lower-case words that they begin with. One character
     of a script without spaces is a piece of a word, and no entity.
     """
-    found = _entities(soft)
+    found = best_entities(soft)
     joined: list[Entity] = []
     for start, end, label in found:
         if joined and joined[-1][1:] == (start, label) and not doc[start - 1].whitespace_:
@@ -69,6 +69,6 @@ def mended(doc: Doc, soft: SoftLabels, capitalised: Collection[str]) -> SoftLabe
     )
 
 
-def _entities(soft: SoftLabels) -> list[Entity]:
+def best_entities(soft: SoftLabels) -> list[Entity]:
     scores = np.log(np.maximum(soft.probabilities, np.finfo(np.float32).tiny))
     return tags.entities(tags.best_path(scores, [len(scores)]))

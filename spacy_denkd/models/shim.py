@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import safetensors.torch
 import srsly
 import torch
-from thinc.api import ArgsKwargs, Model, PyTorchShim, get_torch_default_device
+from thinc.api import ArgsKwargs, Model, PyTorchShim, get_torch_default_device, xp2torch
 from torch import Tensor, nn
 
 from ..errors import DenkdError
@@ -51,6 +51,18 @@ class LazyShim(PyTorchShim):
         with torch.no_grad():
             return self.module(*inputs.args, **inputs.kwargs)
 
+    @contextmanager
+    def use_params(self, params: Mapping[Any, Any]) -> Iterator[None]:
+        """Thinc's own looks for other keys than those under which its optimiser keeps averages."""
+        weights = dict(self._model.named_parameters()) if self.is_loaded else {}
+        chosen = {name: x for name, x in weights.items() if (self.id, name) in params}
+        backup = {name: weight.detach().clone() for name, weight in chosen.items()}
+        try:
+            _copy({x: xp2torch(params[self.id, x], device=self.device) for x in chosen}, chosen)
+            yield
+        finally:
+            _copy(backup, chosen)
+
     def describe(self) -> dict[str, Any]:
         """What `restore` needs besides the weights."""
         return {}
@@ -82,6 +94,12 @@ class LazyShim(PyTorchShim):
                 weights = safetensors.torch.load_file(str(self.file))
             self.restore(stored["description"], weights)
         return self
+
+
+def _copy(values: Mapping[str, Tensor], weights: Mapping[str, Tensor]) -> None:
+    with torch.no_grad():
+        for name, weight in weights.items():
+            weight.copy_(values[name].view_as(weight))
 
 
 def lazy_shims(model: Model) -> list[LazyShim]:

@@ -3,9 +3,13 @@
 transformers takes seconds to import, so only the functions that need it import it.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor
 
 from ..errors import DenkdError
@@ -14,6 +18,8 @@ from .padded import PaddedEncoder
 
 Encoder = PackedBert | PaddedEncoder
 
+_NAME_ONE = "Name a model on huggingface.co, or a folder, that has safetensors weights."
+_SUPPORTED = "Name one such as multilingual BERT, XLM-R or DistilBERT."
 _PACKABLE = ("bert", "roberta", "xlm-roberta", "camembert")
 _LAYER_PARTS = {
     "query": "attention.self.query",
@@ -29,23 +35,30 @@ _LAYER_PARTS = {
 
 def load_pretrained(name: str) -> tuple[Encoder, str]:
     """The encoder with this hub name or in this folder, and its tokenizer as JSON."""
-    from transformers import AutoModel, AutoTokenizer
-    from transformers.utils import logging
+    from transformers import AutoModel
 
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()  # it warns of the masked-word head, which we leave behind
-    try:
-        model = AutoModel.from_pretrained(
-            name, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+    tokenizer = load_tokenizer(name)
+    with _loading(name, _NAME_ONE):
+        model, loading = AutoModel.from_pretrained(
+            name,
+            dtype=torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
         )
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    except (OSError, ValueError) as error:
+    # transformers gives random values to the weights that a checkpoint lacks.
+    if missing := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
+        theirs = "".join(f", and has {key}" for key in sorted(loading["unexpected_keys"])[:1])
         raise DenkdError(
-            f'Cannot load the encoder "{name}": {str(error).splitlines()[0]} '
-            "Name a model on huggingface.co, or a folder, that has safetensors weights."
-        ) from error
-    finally:
-        logging.set_verbosity(verbosity)
+            f'The encoder "{name}" lacks {len(missing)} of its weights, such as {missing[0]}'
+            f"{theirs}. Save the encoder itself with save_pretrained, not a model that wraps it."
+        )
+    pieces, rows = Tokenizer.from_str(tokenizer).get_vocab_size(), model.config.vocab_size
+    if not rows / 2 < pieces <= rows:
+        raise DenkdError(
+            f'The encoder "{name}" has vectors for {rows:,} pieces, and its tokenizer has '
+            f"{pieces:,}. Save the tokenizer that it was trained with beside it."
+        )
     config = model.config
     packable = (
         config.model_type in _PACKABLE
@@ -53,8 +66,66 @@ def load_pretrained(name: str) -> tuple[Encoder, str]:
         and getattr(config, "position_embedding_type", "absolute") == "absolute"
         and not config.is_decoder
     )
-    encoder = _packed(model) if packable else PaddedEncoder(model)
-    return encoder, tokenizer.backend_tokenizer.to_str()
+    if packable:
+        return _packed(model), tokenizer
+    try:
+        with torch.no_grad():
+            ids = torch.tensor([Tokenizer.from_str(tokenizer).encode("a b").ids])
+            model(input_ids=ids, attention_mask=torch.ones_like(ids))
+        return PaddedEncoder(model), tokenizer
+    except Exception as error:  # each architecture has its own demands
+        raise DenkdError(
+            f'The encoder "{name}" ({config.model_type}) does not run on text alone, as it needs a '
+            f"decoder, a language's id or another input. {_SUPPORTED}"
+        ) from error
+
+
+def load_tokenizer(name: str) -> str:
+    """As JSON."""
+    from transformers import AutoConfig, AutoTokenizer
+
+    with _loading(name, _NAME_ONE):
+        AutoConfig.from_pretrained(name, trust_remote_code=False)
+    try:
+        with _loading(name, ""):
+            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    except DenkdError as error:
+        raise DenkdError(
+            f'Cannot load the tokenizer of "{name}". If it has a SentencePiece .model file and no '
+            "tokenizer.json, run `pip install sentencepiece protobuf`. If it has neither, save "
+            "its tokenizer beside it."
+        ) from error
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise DenkdError(
+            f'The encoder "{name}" has only a tokenizer in Python ({type(tokenizer).__name__}), '
+            f"which a pipeline cannot store. {_SUPPORTED}"
+        )
+    # Without a tokenizer's files, transformers makes one that knows only its special pieces.
+    if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
+        raise DenkdError(
+            f'The encoder "{name}" has no tokenizer, so every word would be unknown. Save it to '
+            "the same folder with the tokenizer's save_pretrained."
+        )
+    return tokenizer.backend_tokenizer.to_str()
+
+
+@contextmanager
+def _loading(name: str, remedy: str) -> Iterator[None]:
+    from transformers.utils import logging
+
+    verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()  # it warns of the masked-word head, which we leave behind
+    if Path(name).is_dir():
+        logging.disable_progress_bar()  # there is no download to wait for
+    try:
+        yield
+    except Exception as error:  # those of the hub, of JSON, of safetensors, and missing imports
+        cause = str(error).strip().partition("\n")[0][:300]
+        raise DenkdError(f'Cannot load the encoder "{name}": {cause} {remedy}') from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if has_bars:
+            logging.enable_progress_bar()
 
 
 def restore(settings: dict[str, Any], weights: dict[str, Tensor]) -> Encoder:

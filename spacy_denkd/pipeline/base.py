@@ -20,8 +20,17 @@ from torch import Tensor
 
 from ..errors import DenkdError, check_choice, check_format
 from ..models.optimizer import AdamW
-from ..models.shim import weights_in
-from ..models.taggers import Tagger, has_listener, heads_of, named_outputs, resize, take_over
+from ..models.shim import lazy_shims, weights_in
+from ..models.taggers import (
+    Tagger,
+    has_listener,
+    heads_of,
+    named_outputs,
+    resize,
+    snapshot,
+    take_over,
+)
+from ..nn.losses import tagging_loss
 from ..support.batching import by_size
 from ..text.tags import Floats, tag_names
 from .decoding import DECODINGS, Lattice, Prediction, set_entities
@@ -42,6 +51,7 @@ class TaggerPipe(TrainablePipe):
     """What the teacher and the student share."""
 
     description = "denkd_teacher or denkd_ner component"
+    _original: Tagger | None = None
 
     def __init__(
         self,
@@ -159,6 +169,49 @@ class TaggerPipe(TrainablePipe):
         if sgd not in (None, False):
             self.finish_update(sgd)
         losses[self.name] += loss
+        return losses
+
+    @property
+    def _rehearsal_model(self) -> Tagger | None:
+        return self._original
+
+    @_rehearsal_model.setter
+    def _rehearsal_model(self, copy: Tagger) -> None:
+        """`nlp.resume_training` gives a whole copy. Ours shares the weights that never train."""
+        can_train = all(shim.is_loaded for shim in lazy_shims(self.model))
+        self._original = (
+            snapshot(self.model) if can_train and not has_listener(self.model) else None
+        )
+
+    def rehearse(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Any = None,
+        losses: dict[str, float] | None = None,
+        **config: Any,
+    ) -> dict[str, float]:
+        """Learn to tag this text as at `nlp.resume_training`, so as not to forget."""
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        docs = [example.predicted for example in examples if len(example.predicted)]
+        if self._original is None or not docs:
+            return losses
+        known = heads_of(self._original).tags  # of later labels, it knows nothing
+        set_dropout_rate(self.model, drop)
+        scores, backprop = self.model.begin_update(docs)
+        logits = xp2torch(scores, requires_grad=True)
+        targets = logits.new_tensor(np.exp(tag_scores(self._original, docs)))
+        loss = tagging_loss(logits[..., :known], targets)
+        loss.backward()
+        backprop(cast(Floats3d, torch2xp(cast(Tensor, logits.grad), ops=self.model.ops)))
+        if isinstance(sgd, Optimizer):
+            self.finish_update(sgd)
+        elif sgd:
+            # `nlp.rehearse` collects the gradients, and applies them after Thinc has cleared them.
+            self.model.finish_update(cast(Optimizer, lambda key, x, dx: sgd(key, x, dx.copy())))
+        losses[self.name] += loss.item()
         return losses
 
     def get_loss(self, examples: Iterable[Example], scores: Floats3d) -> tuple[float, Floats3d]:

@@ -87,10 +87,12 @@ def estimate_seconds(
             training = stage.config.interpolate()["training"]
             for part in needs.keys() - {"teacher"}:
                 docs = docs_of(needs[part])
+                if part == "names":
+                    continue
                 if part == "dev":
                     total += 2 * min(len(docs), _DEV_SENTENCES) * pace("predict", docs)
                     continue
-                setting = "target_size" if part == "target" else "source_size"
+                setting = "target_size" if part in ("target", "labels") else "source_size"
                 size = training["batcher"].get(setting, training["batcher"].get("size"))
                 size = min(len(docs), size if isinstance(size, int) else _USUAL_BATCH)
                 # The prior runs the model once more on raw text.

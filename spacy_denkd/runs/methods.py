@@ -1,6 +1,8 @@
 """A method is a file that lists stages. configs/methods has ours."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -9,11 +11,13 @@ import catalogue
 
 from ..errors import DenkdError
 from ..stages.base import Stage, kinds
-from ..stages.configs import SHIPPED, composed, naming
+from ..stages.configs import SHIPPED, composed, merged, naming
 
-CORPORA = ("source", "dev", "target")
-ROLES = ("source_teacher", "teacher", "model")
+CORPORA = ("source", "dev", "target", "gold", "most_gold", "names")
+ROLES = ("source_teacher", "teacher", "tuned_teacher", "model")
+ADDITIONS = SHIPPED / "additions"
 _SHIPPED = SHIPPED / "methods"
+_TRAINS_OR_LABELS = {"spacy-denkd.train.v1", "spacy-denkd.label.v1"}
 
 
 @dataclass(frozen=True)
@@ -22,10 +26,56 @@ class Method:
     blocks: dict[str, dict[str, Any]]  # each stage's settings
     outputs: dict[str, str]  # the stage that plays each of the ROLES
     overrides: dict[str, Any]
+    # For a stage of a further teacher: the stage that it copies, and its encoder.
+    copies: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return self.path.stem
+
+    def origin(self, stage: str) -> str:
+        """The stage that another teacher's is a copy of, or else the same one."""
+        return self.copies[stage][0] if stage in self.copies else stage
+
+    def with_addition(self, name: str) -> "Method":
+        """With the stages and settings that an option such as --gold brings."""
+        addition = composed(ADDITIONS / f"{name}.cfg")
+        changed = {x for x, block in addition["stages"].items() if "@stages" not in block}
+        is_trained = {self.blocks.get(x, {}).get("@stages") for x in changed} <= _TRAINS_OR_LABELS
+        if not is_trained:
+            raise DenkdError(
+                f"--{name} needs a method that trains a student, with the stages of denkd. "
+                f"{self.name} is not one."
+            )
+        return replace(
+            self,
+            blocks=merged(self.blocks, addition["stages"]),
+            outputs=self.outputs | addition.get("outputs", {}),
+            overrides=self.overrides | addition["overrides"],
+        )
+
+    def with_teachers(self, encoders: Sequence[str]) -> "Method":
+        """The models that label the first round are each trained on these encoders too."""
+        stages = self.stages()
+
+        def upstream(names: Iterable[str]) -> set[str]:
+            own = {name for name in names if name in stages}
+            return own.union(*(upstream(stages[name].inputs.values()) for name in own))
+
+        used = upstream([self.outputs["model"]])
+        first = next((x for x in stages if x in used and "models" in self.blocks[x]), None)
+        if first is None:
+            raise DenkdError(f"In {self.name}, no teacher labels the text. Give one --encoder.")
+        blocks, copies = deepcopy(self.blocks), {}
+        copied = upstream(models := self.blocks[first]["models"])
+        for number, encoder in enumerate(encoders, 2):
+            for name in filter(copied.__contains__, stages):
+                block = {**self.blocks[name], "title": f"{stages[name].title} ({number})"}
+                if "start_from" in block:
+                    block["start_from"] += f"_{number}"
+                blocks[f"{name}_{number}"], copies[f"{name}_{number}"] = block, (name, encoder)
+            blocks[first]["models"] += [f"{name}_{number}" for name in models]
+        return replace(self, blocks=blocks, copies=copies)
 
     def stages(self) -> dict[str, Stage]:
         """New ones, each after those that it reads."""

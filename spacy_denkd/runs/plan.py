@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..errors import DenkdError
 from ..stages.base import Stage, StoredCorpus
 from ..stages.training import TrainingStage
 from ..support.fingerprints import fingerprint
@@ -37,6 +38,10 @@ def plan(
     names = {outputs.get("source_teacher"): "source_teacher"}
     names |= {outputs.get("teacher"): f"{lang}_teacher", outputs["model"]: lang}
     for name, stage in stages.items():
+        if missing := sorted(set(stage.inputs.values()) - known.keys()):
+            raise DenkdError(
+                f'The stage {name} reads "{missing[0]}", which this run was not given.'
+            )
         if isinstance(stage, TrainingStage) and stage.sized_by:
             sentences = getattr(known[stage.sized_by], "sentences", None)
             if sentences is not None:

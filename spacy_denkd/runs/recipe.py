@@ -1,6 +1,6 @@
 """A method's stages with their configs: the shipped files, overridden and checked."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from ..stages.base import Options, Stage
 from ..stages.configs import SHIPPED, filled, naming, read_config
 from ..stages.labelling import LabellingStage
 from ..stages.training import INPUT_PATHS, FirstHeadStage, TrainingStage
-from .methods import Method, load_method
+from .methods import ADDITIONS, Method, load_method
 
 # The config that `--student` takes the place of.
 STUDENT = "student"
@@ -39,6 +39,8 @@ def load_recipe(
     options: Options,
     *,
     encoder: str | Path,
+    other_encoders: Sequence[str | Path] = (),
+    additions: Sequence[str] = (),
     configs: str | Path | None = None,
     student: str = STUDENT,
     overrides: Mapping[str, Any] | None = None,
@@ -46,6 +48,10 @@ def load_recipe(
     check_range("samples", options.samples, 1, 1000)
     check_range("seed", options.seed, 0, 2**32 - 1)
     chosen = load_method(method)
+    for addition in additions:
+        chosen = chosen.with_addition(addition)
+    if other_encoders:
+        chosen = chosen.with_teachers([str(name) for name in other_encoders])
     stages = chosen.stages()
     training = {name: x for name, x in stages.items() if isinstance(x, TrainingStage)}
     students = [x for x in training.values() if x.config_name == STUDENT]
@@ -53,15 +59,17 @@ def load_recipe(
         raise DenkdError(f"{chosen.name} trains no student, so it cannot take {student}.")
 
     common = {"paths.encoder": str(encoder), "system.seed": options.seed}
-    read, whole = {}, {}
+    folder, read, whole = Path(configs or SHIPPED), {}, {}
     for name, stage in training.items():
-        path = _find_config(stage.config_name, chosen, Path(configs or SHIPPED), student)
-        read[name] = read_config(path, common)
+        path = _find_config(stage.config_name, chosen, folder, student)
+        read[name] = read_config(path, common, folder)
         with naming(str(path)):
             whole[name] = filled(read[name])
     # What defines the method comes last: an override for a whole grid must not undo it.
     general, own = (_by_stage(whole, x) for x in (overrides or {}, chosen.overrides))
     by_stage = {name: general[name] | own[name] for name in training}
+    for name, (origin, other) in chosen.copies.items():
+        by_stage[name] = by_stage[name] | by_stage[origin] | {"paths.encoder": other}
     for name, stage in training.items():
         with naming(f"The {name} config"):
             stage.configure(read[name], by_stage[name])
@@ -77,6 +85,8 @@ def _find_config(name: str, method: Method, folder: Path, student: str) -> Path:
         if students := tuple(sorted(path.stem for path in folder.glob(f"{STUDENT}*.cfg"))):
             check_choice("student", student, students)
     path = method.path.parent / name if name.endswith(".cfg") else folder / f"{name}.cfg"
+    if not path.is_file() and (own := ADDITIONS / path.name).is_file():
+        return own
     if not path.is_file():
         raise DenkdError(f"{path} is missing, and the method {method.name} needs it.")
     return path

@@ -2,36 +2,32 @@
 
 from collections.abc import Mapping, Sequence
 
-from wasabi import msg, table
+from wasabi import table
 
 from ..corpora.preparation import Corpora, count_labels
 from ..stages.base import Stage
 from ..stages.training import TrainingStage
 
-_FEW_ENTITIES = 50
-
 
 def corpora_table(corpora: Corpora) -> list[list[str]]:
     """A header, and then a row for the sentences, the words and each label."""
-    parts = (corpora.train, corpora.dev, corpora.target)
-    train, dev = count_labels(corpora.train), count_labels(corpora.dev)
+    parts = {"source": corpora.train, "development": corpora.dev, "target": corpora.target}
+    parts |= {"gold": corpora.gold} if corpora.gold else {}
+    counts = [count_labels(docs) for docs in parts.values()]
+    labels = sorted({label for count in counts for label in count})
     return [
-        ["", "source", "development", "target"],
-        ["sentences", *(f"{len(docs):,}" for docs in parts)],
-        ["words", *(f"{sum(map(len, docs)):,}" for docs in parts)],
-        *([label, f"{train[label]:,}", f"{dev[label]:,}", ""] for label in sorted(train)),
+        ["", *parts],
+        ["sentences", *(f"{len(docs):,}" for docs in parts.values())],
+        ["words", *(f"{sum(map(len, docs)):,}" for docs in parts.values())],
+        *([label, *(f"{x[label]:,}" if x else "" for x in counts)] for label in labels),
     ]
 
 
 def print_corpora(corpora: Corpora) -> None:
     header, *rows = corpora_table(corpora)
-    print(table(rows, header=header, divider=True, aligns=("l", "r", "r", "r")))
+    print(table(rows, header=header, divider=True, aligns=("l", *"rrrr"[: len(header) - 1])))
     for note in corpora.notes:
         print(note)
-    if rare := sorted(x for x, n in count_labels(corpora.train).items() if n < _FEW_ENTITIES):
-        msg.warn(
-            f"These labels have under {_FEW_ENTITIES} examples to learn from: {', '.join(rare)}"
-        )
 
 
 def print_plan(

@@ -7,29 +7,31 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import spacy
+from spacy.tokens import Doc
 from wasabi import msg
 
-from ..corpora.preparation import Corpora, Name, prepare
+from ..annotation.stand_in import label_with
+from ..corpora.preparation import Corpora, Inputs, Name, prepare
 from ..errors import DenkdError, check_range
-from ..evaluation.report import write_training_report
-from ..formats.docbin import write_docbin
+from ..formats.docbin import read_docbin, write_docbin
+from ..formats.reading import Reading, Several
 from ..models.devices import use_device
 from ..models.encoder import DEFAULT_ENCODER
 from ..pipeline.tokenizer import blank_pipeline
 from ..stages.base import DEFAULT_SAMPLES, Options, Stage, StoredCorpus
-from ..stages.calibration import SCORED_SENTENCES
-from ..support.files import clear_leftovers
-from ..support.fingerprints import docs_fingerprint
+from ..stages.training import TrainingStage
+from ..support.files import clear_leftovers, replacing
+from ..support.fingerprints import docs_fingerprint, files_fingerprint, fingerprint
+from .checks import check_encoder, warn_of
 from .estimate import estimate_seconds
-from .folder import check_folder, claimed, read_state, record_outputs, update_state
+from .folder import check_folder, claimed, record_outputs
 from .plan import Plan, in_order, keyed_name, plan
 from .recipe import STUDENT, load_recipe
 from .released import adopt_released
-from .summary import corpora_table, print_corpora, print_plan
+from .reporting import report
+from .summary import print_corpora, print_plan
 
 DEFAULT_MAX_TARGET = 4000
-_CORPUS_FILES = {"source": "train.spacy", "dev": "dev.spacy", "target": "target.spacy"}
 _ROLE_FOLDERS = {"source_teacher": "work/source-teacher", "teacher": "teacher", "model": "model"}
 
 
@@ -49,7 +51,10 @@ def train(
     output: Name,
     *,
     dev: Name | None = None,
-    encoder: Name = DEFAULT_ENCODER,
+    gold: Name | Sequence[Name] | None = None,
+    names: Name | None = None,
+    source_model: Name | None = None,
+    encoder: Name | Sequence[Name] = DEFAULT_ENCODER,
     method: str = "denkd",
     configs: Name | None = None,
     student: str = STUDENT,
@@ -59,7 +64,12 @@ def train(
     seed: int = 0,
     as_given: bool = False,
     cache: Name | None = None,
-    encoding: str = "utf-8",
+    map: Several | Mapping[str, str] = None,
+    ignore: Several = None,
+    text_column: Several = None,
+    input_format: Several = None,
+    join_lines: bool = False,
+    encoding: Several = None,
     gpu_id: int = -1,
 ) -> TrainResult:
     """Train a recogniser for `lang` from labelled `source` text and raw `target` text.
@@ -70,10 +80,15 @@ def train(
     if not re.fullmatch(r"[A-Za-z]+([-_][A-Za-z0-9]+)*", lang):
         raise DenkdError(f'"{lang}" is not a language code. Codes look like es or zh-yue.')
     check_range("max_target", max_target, 0)
+    inputs = Inputs(_as_list(source), _as_list(target), dev, _as_list(gold), names)
+    reading = Reading.of(inputs.all, encoding, input_format, text_column, join_lines, map, ignore)
+    first, *others = _as_list(encoder) or [DEFAULT_ENCODER]
     recipe = load_recipe(
         method,
         Options(samples, seed, gpu_id),
-        encoder=encoder,
+        encoder=first,
+        other_encoders=others,
+        additions=[name for name, given in {"gold": gold, "names": names}.items() if given],
         configs=configs,
         student=student,
         overrides=overrides,
@@ -81,52 +96,87 @@ def train(
     folder = Path(output)
     check_folder(folder)
     use_device(gpu_id)
+    files: dict[Path, Sequence[Doc]] = {}  # to write once the folder is ours
+
+    def label_source(docs: list[Doc]) -> list[Doc]:
+        key = fingerprint(files_fingerprint(str(source_model)), docs_fingerprint(docs))
+        if (path := folder / "work" / f"model-labelled-{key}.spacy").exists():
+            return list(read_docbin(path, docs[0].vocab))
+        labelled = label_with(str(source_model), docs)
+        files[path] = [doc.copy() for doc in labelled]  # as they are before --map
+        return labelled
+
     corpora = prepare(
-        _as_list(source),
-        _as_list(target),
-        dev,
+        inputs,
         blank_pipeline(lang),
+        reading,
         lang=lang,
-        encoding=encoding,
         max_target=max_target,
         seed=seed,
         as_given=as_given,
+        label_source=label_source if source_model else None,
     )
     print_corpora(corpora)
-
-    stored, docs = {}, {}
-    parts = (corpora.train, corpora.dev, corpora.target)
-    for (name, file), part in zip(_CORPUS_FILES.items(), parts, strict=True):
-        path = folder / "work" / file
-        stored[name] = StoredCorpus(path, docs_fingerprint(part), None if as_given else len(part))
-        docs[path] = part
+    warn_of(corpora)
+    stored = {}
+    for name, (file, docs) in _parts(corpora).items():
+        size = None if as_given and "gold" not in name else len(docs)
+        stored[name] = StoredCorpus(folder / "work" / file, docs_fingerprint(docs), size)
+        files[stored[name].output] = docs
     roles = {name: role for role, name in recipe.method.outputs.items()}
 
     def place(name: str, stage: Stage) -> Path:
-        if cache and roles.get(name) == "source_teacher":
+        if cache and roles.get(recipe.method.origin(name)) == "source_teacher":
             return Path(cache, keyed_name(name, stage))
         return folder / _ROLE_FOLDERS.get(roles.get(name, ""), f"work/{keyed_name(name, stage)}")
 
     planned = plan(recipe, stored, lang=lang, place=place)
     adopt_released(planned, recipe, lang)
     due = in_order(planned.roles.values(), only_due=True)
-    print_plan(planned.used, due, estimate_seconds(due, docs, corpora.train))
+    training = (stage for stage in due if isinstance(stage, TrainingStage))
+    for name in dict.fromkeys(block["name"] for stage in training for block in stage.encoders):
+        check_encoder(name, corpora.train, "the source")
+        check_encoder(name, corpora.target, "the target")
+    print_plan(planned.used, due, estimate_seconds(due, files, corpora.train))
 
     outputs = {role: stage.output for role, stage in planned.roles.items()}
     with claimed(folder):
-        for path, part in docs.items():
+        for path, docs in files.items():
             clear_leftovers(path)
-            write_docbin(path, part)
+            write_docbin(path, docs)
         for stage in due:
+            if stage is planned.model:
+                _keep(stage.output, folder / "previous-model")
             stage.finish()
         if not (cache and Path(cache).resolve() == (folder / "work").resolve()):
             _remove_stale(folder / "work", planned)
-        scores = _report(folder, planned.model.key, corpora, lang)
         record_outputs(folder, outputs)
+        scores = report(folder, planned, corpora, lang)
     teachers = outputs.get("teacher"), outputs.get("source_teacher")
     result = TrainResult(outputs["model"], *teachers, folder / "report.html", scores)
     msg.good(f"The pipeline is in {result.model}, and its report in {result.report}")
     return result
+
+
+def _parts(corpora: Corpora) -> dict[str, tuple[str, Sequence[Doc]]]:
+    """The corpora by the names that a method gives them, each with its file."""
+    parts = {
+        "source": ("train.spacy", corpora.train),
+        "dev": ("dev.spacy", corpora.dev),
+        "target": ("target.spacy", corpora.target),
+        "gold": ("gold.spacy", corpora.gold),
+        "most_gold": ("most-gold.spacy", corpora.gold_part(held_out=False)),
+        "names": ("names.spacy", corpora.names),
+    }
+    return {name: part for name, part in parts.items() if part[1]}
+
+
+def _keep(model: Path, previous: Path) -> None:
+    """A copy, so that the model stays in its place if the new one fails."""
+    if model.exists():
+        clear_leftovers(previous)
+        with replacing(previous) as temporary:
+            shutil.copytree(model, temporary)
 
 
 def _remove_stale(work: Path, planned: Plan) -> None:
@@ -139,24 +189,5 @@ def _remove_stale(work: Path, planned: Plan) -> None:
                 path.unlink()
 
 
-def _as_list(names: Name | Sequence[Name]) -> Sequence[Name]:
-    return [names] if isinstance(names, str | Path) else names
-
-
-def _report(folder: Path, key: str, corpora: Corpora, lang: str) -> dict[str, Any]:
-    state, path = read_state(folder), folder / "report.html"
-    if state.get("report") == key and path.exists():
-        return state["scores"]
-    msg.divider("Write the report")
-    clear_leftovers(path)
-    scores = write_training_report(
-        path,
-        spacy.load(folder / "model"),
-        corpora.dev[:SCORED_SENTENCES],
-        corpora.target,
-        lang=lang,
-        data=corpora_table(corpora),
-        notes=corpora.notes,
-    )
-    update_state(folder, report=key, scores=scores)
-    return scores
+def _as_list(names: Name | Sequence[Name] | None) -> Sequence[Name]:
+    return [names] if isinstance(names, str | Path) else names or []

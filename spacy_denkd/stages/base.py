@@ -12,17 +12,21 @@ from typing import Any, ClassVar
 
 import catalogue
 import srsly
-from filelock import FileLock
 from spacy.language import Language
 from wasabi import msg
 
 from ..models.devices import use_device
 from ..pipeline.tokenizer import pipeline_meta
-from ..support.files import clear_leftovers
+from ..support.files import clear_leftovers, lock_of
 from ..support.fingerprints import fingerprint
 
 KEY = "denkd_key"
 DEFAULT_SAMPLES = 5
+# `spacy package` prints this under its table of the meta's scores.
+_SOURCE_SCORES = (
+    "The accuracy is on development sentences in the source language. It does not tell how well "
+    "the pipeline does in its target language."
+)
 
 kinds = catalogue.create("spacy_denkd", "stages", entry_points=True)
 
@@ -87,9 +91,8 @@ class Stage:
 
     def finish(self) -> None:
         """Run, unless it is finished."""
-        self.output.parent.mkdir(parents=True, exist_ok=True)
         # Runs that share a folder may reach the same stage together. The second one waits.
-        with FileLock(self.output.with_name(f".{self.output.name}-lock")):
+        with lock_of(self.output):
             if not self.is_finished:
                 msg.divider(self.title)
                 clear_leftovers(self.output)
@@ -106,5 +109,5 @@ class PipelineStage(Stage):
         return meta[KEY]
 
     def save(self, nlp: Language, folder: Path) -> None:
-        nlp.meta.update({**pipeline_meta(self.name), KEY: self.key})
+        nlp.meta.update({**pipeline_meta(self.name), KEY: self.key, "notes": _SOURCE_SCORES})
         nlp.to_disk(folder)

@@ -5,6 +5,7 @@ from itertools import islice
 import spacy
 from wasabi import msg
 
+from ..errors import DenkdError
 from ..evaluation.calibration import TooFewEntities, fit_temperature
 from ..evaluation.outcomes import Scored
 from ..formats.docbin import read_docbin
@@ -22,16 +23,26 @@ def create_calibrate_v1(model: str, gold: str, title: str = "Calibrate it") -> "
 
 
 class CalibrationStage(PipelineStage):
+    version = 2
+
     def run(self) -> None:
         origin = self.needs["model"].output
         nlp = spacy.load(origin)
         student = find_component(nlp, Student)
         docs = list(islice(read_docbin(self.needs["gold"].output, nlp.vocab), SCORED_SENTENCES))
+        scored = Scored.by(nlp, docs, "Calibrating")
+        if any(doc.ents for doc in docs) and not scored.outcomes(student.decoding).right.any():
+            raise DenkdError(
+                "The student scores 0: it finds none of the entities in the development sentences. "
+                "Give it more labelled text or more steps, and check the encoder and the rates."
+            )
         try:
-            scored = Scored.by(nlp, docs, "Calibrating")
             student.temperature = fit_temperature(scored, student.decoding)
         except TooFewEntities:
             msg.warn("The development text has too few entities, so confidence is not calibrated.")
+        # For `ent.sent`. It comes last, so that a wrong guess of its cannot cut a name.
+        nlp.add_pipe("sentencizer", name="sentences")
+        nlp.meta["description"] = nlp.meta["description"] or "Named entities, with uncertainty."
         with replacing(self.output) as temporary:
             self.save(nlp, temporary)
             # The weights are the same, so they take their room once where links are possible.

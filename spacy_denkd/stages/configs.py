@@ -15,24 +15,28 @@ from ..pipeline.language import ANY_LANGUAGE
 SHIPPED = Path(str(files("spacy_denkd.configs")))
 
 
-def read_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
+def read_config(
+    path: Path, overrides: Mapping[str, Any] | None = None, folder: Path = SHIPPED
+) -> Config:
     """A whole config for `spacy train`."""
-    config = Config(composed(path), is_interpolated=False, section_order=CONFIG_SECTION_ORDER)
+    config = Config(
+        composed(path, folder), is_interpolated=False, section_order=CONFIG_SECTION_ORDER
+    )
     if config.get("nlp", {}).get("lang") == "xx":
         config["nlp"]["lang"] = ANY_LANGUAGE
     return overridden(config, overrides or {})
 
 
-def composed(path: Path, shipped: Path = SHIPPED, above: Sequence[Path] = ()) -> dict[str, Any]:
-    """An overlay lies on the file of that name beside it, or else on the shipped one."""
+def composed(path: Path, folder: Path = SHIPPED, above: Sequence[Path] = ()) -> dict[str, Any]:
+    """An overlay lies on the file of that name beside it, in `folder`, or among ours."""
     with naming(str(path)):
         config = dict(load_config(path))
         if "overlay" not in config:
             return config
         name, above = config.pop("overlay")["on"], [*above, path.resolve()]
-    for below in (path.parent / name, shipped / name):
+    for below in (path.parent / name, folder / name, SHIPPED / name):
         if below.is_file() and below.resolve() not in above:
-            return merged(composed(below, shipped, above), config)
+            return merged(composed(below, folder, above), config)
     raise DenkdError(f"{path} lies on {name}, which is neither beside it nor one of ours.")
 
 

@@ -31,16 +31,20 @@ _SHARD_WORDS = 2000
 
 @kinds.register("spacy-denkd.label.v1")
 def create_label_v1(
-    models: list[str], text: str, title: str = "Label the target"
+    models: list[str], text: str, samples: int | None = None, title: str = "Label the target"
 ) -> "LabellingStage":
     if not isinstance(models, list) or not models:
         raise DenkdError('models must be a list of stages, such as ["adapt"].')
-    return LabellingStage(title, {f"model {i}": x for i, x in enumerate(models)} | {"text": text})
+    if samples is not None:
+        check_range("samples", samples, 1, 1000)
+    inputs = {f"model {i}": name for i, name in enumerate(models)} | {"text": text}
+    return LabellingStage(title, inputs, samples)
 
 
 @dataclass(eq=False)
 class LabellingStage(Stage):
     suffix = ".zip"
+    samples: int | None = None  # in place of the run's
     arrays: set[str] = field(default_factory=set)  # that later stages read
 
     @property
@@ -50,7 +54,7 @@ class LabellingStage(Stage):
     def settings(self) -> dict[str, Any]:
         is_sampled = not self.arrays or not SAMPLED.isdisjoint(self.arrays)
         return {
-            "samples": self.options.samples if is_sampled else 1,
+            "samples": (self.samples or self.options.samples) if is_sampled else 1,
             "seed": self.options.seed,
             "plain": self.options.plain or not PLAIN.isdisjoint(self.arrays),
         }

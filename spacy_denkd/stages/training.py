@@ -22,7 +22,7 @@ from .callbacks import with_constant_rates
 from .configs import filled, overridden
 
 # The paths that a run fills in.
-INPUT_PATHS = ("train", "dev", "target", "labels", "teacher")
+INPUT_PATHS = ("train", "dev", "target", "labels", "teacher", "names")
 # A config's max_steps suits a corpus of this many sentences.
 _USUAL_SENTENCES = 4000
 _MIN_STEPS = 10
@@ -36,9 +36,10 @@ def create_train_v1(
     soft: str | None = None,
     start_from: str | None = None,
     dev: str = "dev",
+    names: str | None = None,
     title: str = "Train",
 ) -> "TrainingStage":
-    inputs = zip(INPUT_PATHS, (gold, dev, raw, soft, start_from), strict=True)
+    inputs = zip(INPUT_PATHS, (gold, dev, raw, soft, start_from, names), strict=True)
     return TrainingStage(title, {path: name for path, name in inputs if name}, config)
 
 

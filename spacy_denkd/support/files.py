@@ -7,6 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from filelock import BaseFileLock, FileLock
+
 from ..errors import DenkdError
 
 
@@ -28,6 +30,11 @@ def clear_leftovers(output: Path) -> None:
     """Remove what a killed run had half written under `output`'s temporary names."""
     for path in output.parent.glob(f".{escape(output.name)}.*"):
         shutil.rmtree(path, ignore_errors=True)
+
+
+def lock_of(output: Path) -> BaseFileLock:
+    output.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(output.with_name(f".{output.name}-lock"))
 
 
 def write_text(path: Path, text: str) -> None:

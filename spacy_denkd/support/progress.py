@@ -1,6 +1,11 @@
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from typing import TypeVar
 
 from tqdm import tqdm
+
+T = TypeVar("T")
 
 
 def progress_bar(description: str, total: int | None, unit: str) -> tqdm:
@@ -14,3 +19,13 @@ def progress_bar(description: str, total: int | None, unit: str) -> tqdm:
         maxinterval=interval,
         smoothing=0.05,
     )
+
+
+def counted(items: Iterable[T], description: str, unit: str) -> Iterator[T]:
+    """The bar is made late, so that a fault at the start of an input is the only thing printed."""
+    with ExitStack() as stack:
+        for i, item in enumerate(items):
+            if not i:
+                bar = stack.enter_context(progress_bar(description, None, unit))
+            yield item
+            bar.update()

@@ -1,9 +1,10 @@
 """From words to an encoder's pieces, and from pieces to windows."""
 
+import json
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -93,6 +94,16 @@ class Piecer:
                     words=owner[low:high],
                     firsts=position[low:high] - start + len(self._opening),
                 )
+
+    @cached_property
+    def _unknown(self) -> int | None:
+        model = json.loads(self.tokenizer_json)["model"]
+        return model.get("unk_id", self._tokenizer.token_to_id(model.get("unk_token") or ""))
+
+    def is_unknown(self, word: str) -> bool:
+        """Whether the piece that stands for the word is the one for unknown text."""
+        pieces, first = self._cut(word, True)
+        return bool(pieces) and pieces[first] == self._unknown
 
     def ids_of(self, word: str) -> set[int]:
         """The pieces that a word can have, with a space before it or without."""

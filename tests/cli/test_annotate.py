@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import sys
@@ -30,13 +31,17 @@ def found(row):
 def test_rows_keep_their_fields_and_read_back_as_a_source(denkd, run, nlp, rows, tmp_path):
     assert denkd("annotate", run.student, rows, "--output", tmp_path / "out.jsonl") == 0
     written = list(srsly.read_jsonl(tmp_path / "out.jsonl"))
-    assert [{k: v for k, v in row.items() if k != "spans"} for row in written] == ROWS
+    assert [
+        {k: v for k, v in row.items() if k not in ("spans", "uncertainty")} for row in written
+    ] == ROWS
     expected = [("Luis", "PER"), ("Cabo Verde", "LOC")]
     assert found(written[0])[:2] == expected
     confidence = [entity._.confidence for entity in nlp(ROWS[0]["text"]).ents]
     assert [span["confidence"] for span in written[0]["spans"]] == pytest.approx(confidence)
+    assert [span["text"] for span in written[0]["spans"]][:2] == ["Luis", "Cabo Verde"]
+    assert written[0]["uncertainty"] == pytest.approx(nlp(ROWS[0]["text"])._.uncertainty)
     docs = list(read_docs(tmp_path / "out.jsonl", nlp))
-    assert [ents(doc) for doc in docs] == [found(written[0]), []]
+    assert [ents(doc) for doc in docs] == [found(written[0]), [("we", "OLD")]]
     assert all(doc.has_annotation("ENT_IOB") for doc in docs)
 
 
@@ -69,6 +74,41 @@ def test_it_answers_before_standard_input_ends_and_keeps_progress_off_the_output
     assert b"Annotating: 2000 texts" in errors
 
 
+def test_a_killed_run_leaves_nothing(run, tmp_path):
+    command = [sys.executable, "-m", "spacy_denkd", "annotate", run.student, "-", "--output", "a"]
+    pipes = dict.fromkeys(["stdin", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, bufsize=0, cwd=tmp_path, **pipes) as process:
+        process.stdin.write(b"Luis left Oslo\n" * 2000)
+        assert process.stderr.read(11) == b"\rAnnotating"
+        process.kill()
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_null_text_is_counted_and_the_rest_goes_on(denkd, run, tmp_path, capsys):
+    srsly.write_jsonl(tmp_path / "in.jsonl", [{"text": None}, {"text": "Luis"}, {"id": 3}])
+    assert denkd("annotate", run.student, tmp_path / "in.jsonl", "--output", tmp_path / "a") == 0
+    assert [row["text"] for row in srsly.read_jsonl(tmp_path / "a")] == ["Luis"]
+    assert 'read 1 row(s). Left out 2 row(s) with no "text"' in capsys.readouterr().err
+
+
+def test_a_spreadsheet_gets_an_entity_to_a_row_and_no_formula(denkd, run, tmp_path):
+    text = 'id;label;title;body\n-1;@Perú;=Luis;"Luis left\nOslo"\n2;+x;we met;\n'
+    (tmp_path / "in.csv").write_text(text, encoding="utf-8")
+    options = ("--text-column", "Title", "--text-column", "body", "--output", tmp_path / "a.csv")
+    assert denkd("annotate", run.student, tmp_path / "in.csv", *options) == 0
+    assert (tmp_path / "a.csv").read_bytes().startswith(b"\xef\xbb\xbfrow,id,input_label,column,")
+    with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    shown = [[row[x] for x in ("id", "input_label", "entity", "label", "start")] for row in rows]
+    assert shown[-4:-1] == [
+        ["-1", "'@Perú", "Luis", "PER", "0"],
+        ["-1", "'@Perú", "Oslo", "LOC", "10"],
+        ["2", "'+x", "", "", ""],
+    ]
+    assert [row["column"] for row in rows[-4:]] == ["body", "body", "title", "body"]
+    assert rows[0]["context"] == "'=Luis"
+
+
 def test_a_late_fault_leaves_the_old_output(run, tmp_path):
     (tmp_path / "in.jsonl").write_text('{"text": "Luis left Oslo"}\n' * 2000 + "{")
     (tmp_path / "out.jsonl").write_text("old")
@@ -84,6 +124,7 @@ def test_what_it_cannot_do_is_refused(denkd, run, rows, tmp_path):
     spacy.blank("xx").to_disk(tmp_path / "blank")
     assert "would replace the input" in denkd("annotate", run.student, rows, "--output", rows)
     assert "is a folder" in denkd("annotate", run.student, rows, "--output", tmp_path)
-    assert "End it in .jsonl" in denkd("annotate", run.student, rows, "--output", "a.csv")
+    assert "End it in .jsonl" in denkd("annotate", run.student, rows, "--output", "a.xlsx")
+    assert "--format is" in denkd("annotate", run.student, rows, "--format", "xml")
     assert "from 0 to 1" in denkd("annotate", run.student, rows, "--min-confidence", 80)
     assert "no confidence" in denkd("annotate", tmp_path / "blank", rows, "--min-confidence", 0.5)

@@ -2,6 +2,7 @@ import random
 
 import pytest
 import spacy
+from filelock import FileLock
 from helpers import ents, python, sentences
 from spacy.tokens import DocBin
 from spacy.vocab import Vocab
@@ -15,15 +16,33 @@ def test_convert_writes_a_docbin(denkd, tmp_path):
 
 
 def test_bad_input_gets_one_line_and_leaves_the_old_output(tmp_path):
-    (tmp_path / "a.conll").write_text("En O\n\nLima B_LOC\n")
+    (tmp_path / "a.conll").write_text("En O\n\nLima X-LOC\n")
     (tmp_path / "a.spacy").write_text("old")
     result = python("-m", "spacy_denkd", "convert", "a.conll", "a.spacy", cwd=tmp_path, check=False)
     assert result.returncode == 1
     assert result.stderr == (
-        'Error: a.conll, line 3: "B_LOC" is not a tag. Tags look like B-PER, I-PER or O.\n'
+        'Error: a.conll, line 3: "X-LOC" is not a tag. Tags look like B-PER, I-PER or O.\n'
     )
     assert (tmp_path / "a.spacy").read_text() == "old"
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_second_label_on_one_output_stops_at_once(denkd, run, corpus, tmp_path):
+    arguments = ("label", run.teacher, corpus / "raw.spacy", tmp_path / "labels.zip")
+    with FileLock(tmp_path / ".labels.zip-lock"):
+        assert "Another command is writing" in denkd(*arguments)
+    assert denkd(*arguments) == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["labels.zip"]
+
+
+def test_a_mistyped_label_option_is_refused(denkd, corpus, tmp_path):
+    arguments = ("convert", corpus / "dev.spacy", tmp_path / "a.spacy")
+    assert "Cannot map PRE: the labels are LOC, PER, SHIP" in denkd(*arguments, "--map", "PRE=A")
+    assert "as in PERSON=PER" in denkd(*arguments, "--map", "PER")
+    assert not list(tmp_path.iterdir())
+    assert denkd(*arguments, "--ignore", "PER, SHIP", "--map", "LOC=GPE") == 0
+    docs = DocBin().from_disk(tmp_path / "a.spacy").get_docs(Vocab())
+    assert {label for doc in docs for _, label in ents(doc)} == {"GPE"}
 
 
 def test_commands_name_what_is_wrong(denkd, run, corpus, tmp_path):

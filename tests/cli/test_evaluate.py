@@ -93,5 +93,7 @@ def test_gold_that_cannot_be_scored_is_refused(denkd, ruler, tmp_path):
     assert "has no entities" in denkd("evaluate", ruler, gold)
     gold.write_text("Lima B-GPE\n")
     assert "has the labels GPE, and the pipeline has DATE" in denkd("evaluate", ruler, gold)
+    assert "Add --map GPE=LOC" in denkd("evaluate", ruler, gold)
+    assert denkd("evaluate", ruler, gold, "--map", "GPE=LOC", "--ignore", "DATE,PER") == 0
     assert "Cannot ignore MISK" in denkd("evaluate", ruler, gold, "--ignore", "MISK")
     assert "would replace the input" in denkd("evaluate", ruler, gold, "--report", gold)

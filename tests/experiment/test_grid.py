@@ -12,6 +12,7 @@ from helpers import QUICK
 from spacy_denkd.experiment import figures
 from spacy_denkd.stages import labelling
 
+BRIEF = ("--teacher.training.max_steps", "25", *map(str, QUICK[2:]))
 SHORT = ("--adapt.training.max_steps", 2, "--student.training.max_steps", 2)
 
 
@@ -27,7 +28,7 @@ def arguments(wikiann, encoder, tmp_path):
 
 @pytest.fixture
 def brief(denkd, arguments):
-    return lambda *options: denkd(*arguments(*options), "--teacher.training.max_steps", 2)
+    return lambda *options: denkd(*arguments(*options), *BRIEF)
 
 
 def made(tmp_path):
@@ -63,7 +64,7 @@ def test_a_grid_shares_its_stages_and_writes_its_tables(denkd, arguments, tmp_pa
 
 
 def test_a_killed_grid_redoes_nothing_that_had_finished(brief, arguments, tmp_path):
-    options = (*arguments("no", "ftdt,denkd"), "--teacher.training.max_steps", "2")
+    options = (*arguments("no", "ftdt,denkd"), *BRIEF)
     env = {**os.environ, "OMP_NUM_THREADS": "1"}
     with subprocess.Popen([sys.executable, "-m", "spacy_denkd", *options], env=env) as process:
         while "score" not in kinds(made(tmp_path)) and process.poll() is None:

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import shutil
 import tarfile
 import textwrap
 from itertools import islice
@@ -13,7 +14,9 @@ import pytest
 from helpers import ents
 
 from spacy_denkd import DenkdError
-from spacy_denkd.formats import read_docs, read_gold
+from spacy_denkd.formats import read_docs, read_gold, read_records
+from spacy_denkd.formats.reading import Reading
+from spacy_denkd.formats.wikiann import load_wikiann
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 
 NLP = blank_pipeline()
@@ -75,14 +78,71 @@ def test_a_damaged_archive_is_refused(tmp_path, name):
         texts(tmp_path / name)
 
 
-def test_a_folder_is_read_in_order_and_what_it_leaves_out_is_named(tmp_path, caplog):
+@pytest.mark.parametrize(
+    "names",
+    [
+        "train.conll val.conll test.conll",
+        "train_es.txt dev_es.txt test_es.txt",
+        "esp.train esp.testa esp.testb",
+        "train/a.conll valid/a.conll test/a.conll",
+        "test/Training.tsv test/Devel.tsv test/Test2.tsv",
+    ],
+)
+def test_splits_are_told_apart_however_they_are_named(tmp_path, names, capsys):
+    for name, place in zip(names.split(), SPLITS.values(), strict=True):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(wikiann_lines(place))
+    if "/" not in names:
+        (tmp_path / "labels.txt").write_text("O\nB-LOC\n")
+    found = [texts(tmp_path, split=split) for split in ("train", "validation", "test")]
+    assert found == [[f"En {place}"] for place in SPLITS.values()]
+    assert ("name no split (labels.txt)" in capsys.readouterr().err) == ("/" not in names)
+
+
+def test_training_on_a_test_split_is_said(tmp_path, capsys):
+    for name in ("a.txt", "b.txt", "covid-test.txt"):
+        (tmp_path / name).write_text(name)
+    assert len(texts(tmp_path, to_train=True)) == 3
+    assert "Training on 1 part(s) named like a TEST split" in capsys.readouterr().err
+    texts(tmp_path / "a.txt", to_train=True)
+    assert "TEST" not in capsys.readouterr().err
+    texts(tmp_path / "covid-test.txt", to_train=True)
+    assert "TEST" in capsys.readouterr().err
+
+
+def test_each_input_has_its_own_encoding(tmp_path):
+    files = {tmp_path / name: name for name in ("utf-8", "latin-1", "utf-16")}
+    for path, encoding in files.items():
+        path.write_text("Bogotá", encoding=encoding)
+    reading = Reading.of(files, [f"{path}={x}" for path, x in files.items() if x != "utf-8"])
+    assert [texts(path, reading=reading) for path in files] == [["Bogotá"]] * 3
+    with pytest.raises(DenkdError, match=r"--encoding names b\.txt, and the inputs are: a\.txt"):
+        Reading.of(["a.txt"], "b.txt=latin-1")
+
+
+def test_a_cached_data_set_is_read_without_the_hub(wikiann, tmp_path, monkeypatch):
+    import datasets
+    import huggingface_hub
+
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    local = shutil.copytree(wikiann, tmp_path / "local/names")
+    expected = texts(f"{local}:no")
+    (tmp_path / "names").rename(tmp_path / "owner___names")
+    assert texts("owner/names:no") == expected
+    with pytest.raises(DenkdError, match="hub cannot be reached, and the cache has: no"):
+        load_wikiann("owner/names", "en")
+
+
+def test_a_folder_is_read_in_order_and_what_it_leaves_out_is_named(tmp_path, capsys):
     (tmp_path / "b").mkdir()
     (tmp_path / "b/c.txt.gz").write_bytes(gzip.compress(b"Dos."))
     (tmp_path / "a.TXT").write_text("Uno.")
     (tmp_path / "empty.txt").touch()
     (tmp_path / "scan.pdf").write_bytes(b"%PDF\0")
     assert texts(tmp_path, tags=False) == ["Uno.", "Dos."]
-    assert "left out 1 file(s) of no known format, such as scan.pdf" in caplog.text
+    assert "Left out 1 file(s) of no known format (scan.pdf)" in capsys.readouterr().err
+    assert [x.fields["file"] for x in read_records(tmp_path, NLP)] == ["a.TXT", "b/c.txt.gz"]
 
 
 def test_wrapped_paragraphs_give_the_same_sentences_as_whole_ones(tmp_path):
@@ -91,7 +151,8 @@ def test_wrapped_paragraphs_give_the_same_sentences_as_whole_ones(tmp_path):
     (tmp_path / "whole.txt").write_text("\n".join(paragraphs), encoding="utf-8")
     wrapped = "\n\n".join(textwrap.fill(paragraph, 72) for paragraph in paragraphs)
     (tmp_path / "wrapped.txt").write_text(wrapped, encoding="utf-8")
-    assert texts(tmp_path / "whole.txt") == texts(tmp_path / "wrapped.txt") == sentences
+    joined = texts(tmp_path / "wrapped.txt", reading=Reading(join_lines=True))
+    assert texts(tmp_path / "whole.txt") == joined == sentences
 
 
 def test_a_column_of_sentence_numbers_parts_the_sentences(tmp_path):

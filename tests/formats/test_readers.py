@@ -2,12 +2,14 @@ import csv
 import io
 import json
 import random
+import re
 
 import pytest
 from helpers import ents
 
 from spacy_denkd import DenkdError
 from spacy_denkd.formats import read_docs
+from spacy_denkd.formats.reading import Reading
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 
 NLP = blank_pipeline()
@@ -21,8 +23,8 @@ EXPECTED = [[("Río Negro", "LOC"), ("Lima", "LOC")], [("Ana", "PER")]]
 
 def columns(row):
     return "\n\n".join(
-        "\n".join(row.format(w=w, t=t, i=i) for i, (w, t) in enumerate(sentence, 1))
-        for sentence in SENTENCES
+        "\n".join(row.format(w=w, t=t, i=i, s=s) for i, (w, t) in enumerate(sentence, 1))
+        for s, sentence in enumerate(SENTENCES, 1)
     )
 
 
@@ -37,6 +39,13 @@ def jsonl(*rows):
     return "".join(json.dumps(row) + "\n" for row in rows)
 
 
+def table(*rows):
+    file = io.StringIO()
+    csv.writer(file).writerows(rows)
+    return file.getvalue()
+
+
+TOKEN_ROWS = [{"tokens": [w for w, _ in s], "ner_tags": [t for _, t in s]} for s in SENTENCES]
 FORMS = {
     "tabs.tsv": columns("{w}\t{t}"),
     "tabs.txt": columns("{w}\t{t}"),
@@ -50,9 +59,25 @@ FORMS = {
     "commas.csv": spreadsheet(),
     "title.csv": "Our names\n" + spreadsheet(delimiter=";"),
     "quoted.tsv": spreadsheet(delimiter="\t", quoting=csv.QUOTE_ALL),
-    "tokens.jsonl": jsonl(
-        *({"tokens": [w for w, _ in s], "ner_tags": [t for _, t in s]} for s in SENTENCES)
-    ),
+    "underscores.conll": columns("{w} {t}").replace("B-", "B_").replace("I-", "I_"),
+    "suffixes.txt": re.sub(r"([BI])-(\w+)", r"\2-\1", columns("{w} {t}")),
+    "numbers.tsv": columns("{s}\t{i}\t{w}\t{t}"),
+    "webanno.tsv": columns("{s}-{i}\t{w}\t{t}"),
+    "ids-and-no-gaps.tsv": columns("s{s}\t{w}\t{t}").replace("\n\n", "\n"),
+    "gaps-within-ids.tsv": "sentence\tword\ttag\n" + columns("{s}\t{w}\t{t}\n"),
+    "notes.tsv": "token\ttag\tnotes\n" + columns("{w}\t{t}").replace("B-PER", "B-PER\tsure?"),
+    "spaced.csv": spreadsheet(quoting=csv.QUOTE_ALL)
+    .replace('","', '", "')
+    .replace('", "", ', '",", '),
+    "tag-first.txt": columns("{t}\t{w}"),
+    "short-row.conll": columns("{w} N {t}").replace("Lima N", "Lima"),
+    "narrow-start.conll": columns("{w} N {t}").replace(" N ", " ", 2),
+    "wikiner.txt": "\n".join(" ".join(f"{w}|X|{t}" for w, t in s) for s in SENTENCES),
+    "rows.tsv": "text\tlabels\n"
+    + "\n".join("\t".join(map(" ".join, zip(*s, strict=True))) for s in SENTENCES),
+    "array.json": json.dumps(TOKEN_ROWS, indent=1),
+    "pandas.csv": table(["tokens", "ner_tags"], *(row.values() for row in TOKEN_ROWS)),
+    "tokens.jsonl": jsonl(*TOKEN_ROWS),
 }
 
 
@@ -61,7 +86,7 @@ def read(tmp_path):
     def read(name, content, **options):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return list(read_docs(path, NLP, **options))
+        return list(read_docs(path, NLP, Reading.of([path], **options)))
 
     return read
 
@@ -73,13 +98,15 @@ def test_every_form_gives_the_same_docs(read, name):
     assert [ents(doc) for doc in docs] == EXPECTED
 
 
-@pytest.mark.parametrize("scheme", ["IOB1", "IOB2", "BIOES", "BILOU"])
+@pytest.mark.parametrize("scheme", ["IOB1", "IOB2", "BIOES", "BILOU", "BMES"])
 def test_random_entities_come_back_from_every_scheme(read, scheme):
     rng, lines, expected, before = random.Random(0), [], [], None
-    single, last = {"BIOES": "SE", "BILOU": "UL"}.get(scheme, "BI")
+    single, last = {"BIOES": "SE", "BMES": "SE", "BILOU": "UL"}.get(scheme, "BI")
     for _ in range(300):
         label, size = rng.choice(["A", "B-2", None]), rng.randint(1, 4)
-        prefixes = [single] if size == 1 else ["B", *"I" * (size - 2), last]
+        prefixes = (
+            [single] if size == 1 else ["B", *("M" if scheme == "BMES" else "I") * (size - 2), last]
+        )
         if scheme == "IOB1" and label != before:
             prefixes[0] = "I"
         if label:
@@ -95,25 +122,39 @@ def test_the_text_comment_gives_the_spaces(read):
     assert doc.text == "En Lima, hoy"
 
 
-def test_spans_are_read_from_prodigy_and_doccano_and_rejected_rows_are_not(read):
-    span = {"start": 3, "end": 7, "label": "LOC"}
-    docs = read(
-        "a.jsonl",
-        jsonl(
-            {"text": "En Lima.", "spans": [span], "answer": "accept"},
-            {"text": "En Lima.", "spans": [span], "answer": "reject"},
-            {"text": "En Lima .", "label": [[2, 8, "LOC"]]},
-            {"text": "Nada", "answer": "accept"},
-        ),
-    )
-    assert [ents(doc) for doc in docs] == [[("Lima", "LOC")], [("Lima", "LOC")], []]
-    assert docs[2][0].ent_iob_ == "O"
+def test_bare_labels_are_read_and_the_guess_is_said(read, capsys):
+    [doc] = read("a.conll", "En O\nRío LOC\nNegro LOC\nAna PER\n")
+    assert ents(doc) == [("Río Negro", "LOC"), ("Ana", "PER")]
+    assert "Took 3 bare tag(s) to continue a neighbour" in capsys.readouterr().err
 
 
-def test_a_span_inside_a_token_is_kept_and_reported(read, caplog):
-    [doc] = read("a.jsonl", jsonl({"text": "Limas Hafen", "label": [[0, 4, "LOC"]]}))
+def test_between_tabs_quotes_belong_to_the_token(read):
+    [doc] = read("a.iob2", '1\t""\tO\n2\t"Hoy"\tO\n3\t""""\tO\n4\tNueva York\tB-LOC\n')
+    assert [token.text for token in doc] == ['""', '"Hoy"', '"', "Nueva York"]
+
+
+def test_a_title_is_counted(read, capsys):
+    read("a.tsv", FORMS["title.tsv"])
+    said = "read 2 sentence(s) in columns. Left out 1 line(s) as a title (line 1).\n"
+    assert capsys.readouterr().err.endswith(said)
+
+
+def test_a_span_inside_a_token_is_kept_and_reported(read, capsys):
+    [doc] = read("a.jsonl", jsonl({"text": "Limas Hafen", "label": [[0.0, 4.0, "LOC"]]}))
     assert (doc.text, ents(doc)) == ("Limas Hafen", [("Lima", "LOC")])
-    assert "1 span(s) begin or end inside a token, the first on line 1" in caplog.text
+    assert "for 1 span(s) that begin or end inside one (line 1)" in capsys.readouterr().err
+
+
+def test_labels_are_renamed_and_ignored(read):
+    docs = read("a.tsv", FORMS["tabs.tsv"], map="PER=PERSON", ignore=["LOC,DATE"])
+    assert [ents(doc) for doc in docs] == [[], [("Ana", "PERSON")]]
+    assert {token.ent_iob_ for token in docs[0]} == {"O"}
+
+
+def test_the_format_can_be_named_where_the_content_leaves_doubt(read):
+    assert [doc.text for doc in read("a.txt", "Lima B-LOC")] == ["Lima B-LOC"]
+    assert ents(*read("a.txt", "Lima B-LOC", input_format="conll")) == [("Lima", "LOC")]
+    assert len(read("a.conll", "En O\nLima B-LOC", input_format="text")) == 2
 
 
 @pytest.mark.parametrize(
@@ -142,14 +183,25 @@ def test_another_encoding_is_refused_until_it_is_named(read, encoding):
     [
         ("a.conll", "", "line 1: the file is empty"),
         ("a.tsv", "En\tO\nLima\n.\tO\n", 'line 2: "Lima" has no tag'),
-        ("a.tsv", "Lima\tB_LOC\nhoy\tO\n", 'line 1: "B_LOC" is not a tag'),
+        ("a.tsv", "Lima\tX-LOC\nhoy\tO\n", 'line 1: "X-LOC" is not a tag'),
         ("a.tsv", "En\tO\n\tB-LOC\n", "line 2: .* has no token"),
         ("a.conll", "En O\nla O\nNew York B-LOC\n", "line 3: the row has 3 columns"),
         ("a.tsv", "Lima\tB-ORG\tB-LOC\n", "line 1: it is not clear which column"),
         ("a.conll", "Just some prose.\n", "line 1: no line here has a token and then a tag"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "line 2: this is not JSON"),
         ("a.jsonl", '{"text": "\\ud83d"}', "line 1: this is not JSON"),
-        ("a.json", '[{"text": "a"}]', "line 1: this is not a JSON object"),
+        ("a.json", '[{"text": "a"}, 3]', "row 2: this is not a JSON object"),
+        ("a.json", '\n[\n{"text": "a"},\n]', "line 4: this is not JSON"),
+        ("a.conll", "Ontem o Luis chegou a Lisboa.", "line 1: no line here .* --input-format text"),
+        ("a.conll", "En P O\nla D O\nNueva York B-LOC\n", 'line 3: "Nueva York" may be one token'),
+        ("a.conll", "San Juan B-LOC\nNueva York B-LOC\ny O\n", 'line 1: "San Juan" may be one'),
+        ("a.conll", "En O\nLima B-LOC\nQuito LOC\n", 'line 3: "LOC" is unlike the other tags'),
+        ("a.tsv", "En Lima\tO B-LOC\nEn Quito hoy\tO B-LOC\n", "line 2: 3 tokens have 2 tags"),
+        ("a.csv", "id,body\n1,Hola\n", "line 1: .* columns are: id, body. .* --text-column"),
+        ("a.jsonl", jsonl({"body": "Hola"}), "line 1: .* columns are: body. .* --text-column"),
+        ("a.csv", "id,text\n1,Hola, Ana\n", "line 2: the row has 3 cells and the header has 2"),
+        ("a.csv", 'id,text\n1,Sí\n2,"Hola\n3,No\n', "line 3: the quotes of this row do not close"),
+        ("a.xlsx", "id,text", "not a whole Excel file"),
         ("a.jsonl", jsonl({"tokens": ["a"], "ner_tags": [3]}), "line 1: the tag 3 is a number"),
         ("a.jsonl", jsonl({"tokens": ["a"], "tags": ["O", "O"]}), "1 tokens have 2 tags"),
         ("a.jsonl", jsonl({"text": "a", "label": [[0, 2, "X"]]}), "outside the text"),

@@ -113,6 +113,31 @@ def test_data_without_entities_is_refused(encoder):
         nlp.initialize(lambda: [example(nlp.vocab, ["we"], ["O"])])
 
 
+def probabilities(nlp, text="Zanzibar left Lima"):
+    return np.exp(nlp.get_pipe("ner").tag_scores([nlp.make_doc(text)]))
+
+
+def test_use_params_predicts_with_the_optimisers_averages(nlp):
+    optimizer = Adam(0.01, use_averages=True)
+    for _ in range(3):
+        nlp.update([example(nlp.vocab, ["Zanzibar"], ["B-SHIP"])], sgd=optimizer)
+    last = probabilities(nlp)
+    with nlp.use_params(optimizer.averages):
+        assert np.log(probabilities(nlp)) != pytest.approx(np.log(last), abs=0.1)
+    assert np.array_equal(probabilities(nlp), last)
+
+
+def test_rehearsal_brings_back_what_training_made_it_forget(nlp):
+    before, optimizer = probabilities(nlp), nlp.resume_training(sgd=Adam(0.002))
+    for _ in range(15):
+        nlp.update([example(nlp.vocab, ["Lima"], ["B-PER"])], sgd=optimizer)
+    assert ents(nlp("Lima")) == [("Lima", "PER")]
+    for _ in range(40):
+        losses = nlp.rehearse([example(nlp.vocab, ["Zanzibar", "left", "Lima"])], sgd=optimizer)
+    assert losses["ner"] > 0
+    assert probabilities(nlp)[2] == pytest.approx(before[2], abs=0.1)
+
+
 def test_starting_from_another_shape_is_refused(run, encoder):
     nlp = blank_pipeline()
     ner = nlp.add_pipe("denkd_ner", config={"model": {**model_config(encoder), "hidden_width": 7}})

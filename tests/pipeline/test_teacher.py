@@ -166,7 +166,9 @@ def test_the_priors_targets_do_not_move_with_the_teacher(encoder):
 
 def test_adaptation_untags_a_marker_that_the_teacher_took_for_a_name(run):
     nlp = blank_pipeline()
-    config = {"model": spacy.load(run.teacher).config.interpolate()["components"]["teacher"]["model"]}
+    config = {
+        "model": spacy.load(run.teacher).config.interpolate()["components"]["teacher"]["model"]
+    }
     teacher = nlp.add_pipe("denkd_teacher", config=config)
     target = [example(nlp.vocab, ["Nautilus", *words]) for words, _ in sentences(40)]
     teacher.initialize(lambda: target, start_from=run.teacher)

@@ -78,7 +78,11 @@ def test_its_configs_and_methods_train(expected, method):
         encoder="encoder",
         method=method,
         configs="configs",
-        overrides={"training.max_steps": 2},
+        overrides={
+            "training.max_steps": 2,
+            "teacher.training.max_steps": 25,
+            "teacher.training.optimizer.head_learn_rate.rate": 0.02,
+        },
     )
     objectives = spacy.load(result.teacher).get_pipe("teacher").objectives
     assert objectives["prior"].weight == (0 if method == "mine.cfg" else 0.5)

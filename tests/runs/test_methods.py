@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import spacy
 import torch
-from helpers import sentences, weights, write_columns
+from helpers import ents, save_encoder, sentences, weights, write_columns
 from spacy.util import registry
 from spacy.vocab import Vocab
 
@@ -26,9 +26,15 @@ def train(tmp_path_factory, encoder):
     def train(method, target=1, **settings):
         overrides = {f"components.{x}.model.tok2vec.frozen_layers": 1 for x in ("teacher", "ner")}
         overrides.update({"training.max_steps": 3, "training.batcher.target_size": 8})
+        overrides["teacher.training.max_steps"] = 25
+        overrides["teacher.training.optimizer.head_learn_rate.rate"] = 0.02
         files = (folder / "en.conll", folder / f"{target}.conll")
         output = folder / f"{str(method).rpartition('/')[2]}-{target}"
-        settings.update(encoder=encoder, cache=folder / "cache", overrides=overrides)
+        settings = {
+            "encoder": encoder,
+            "cache": folder / "cache",
+            "overrides": overrides,
+        } | settings
         return spacy_denkd.train(*files, "cy", output, method=str(method), **settings)
 
     return train
@@ -50,7 +56,7 @@ def lessons(result):
 
 
 def heads(model, docs):
-    [(_, component)] = spacy.load(model).pipeline
+    _, component = spacy.load(model).pipeline[0]
     return torch.as_tensor(component.model.predict(docs)).softmax(dim=-1).numpy()
 
 
@@ -109,8 +115,13 @@ on = "denkd.cfg"
 other = {"@stages": "spacy-denkd.train.v1", "config": "teacher", "gold": "source"}
 labels = {"models": ["adapt", "other"]}
 again = {"@stages": "spacy-denkd.label.v1", "models": ["student"], "text": "target"}
-second = {"@stages": "spacy-denkd.train.v1", "config": "student", "soft": "again"}
 calibrate = {"model": "second"}
+
+[stages.second]
+@stages = "spacy-denkd.train.v1"
+config = "student"
+start_from = "student"
+soft = "again"
 
 [overrides]
 other.system.seed = 7
@@ -147,6 +158,20 @@ def test_a_faulty_method_is_refused(train, tmp_path, text, message):
     (tmp_path / "faulty.cfg").write_text(text)
     with pytest.raises(DenkdError, match=message):
         train(tmp_path / "faulty.cfg")
+
+
+def test_each_further_encoder_gets_a_teacher_that_labels_with_the_first(train, encoder, tmp_path):
+    other = save_encoder(tmp_path / "other", "xlm-roberta")
+    result = train("oi", target=2, encoder=[encoder, other])
+    [second] = result.model.parent.glob("work/adapt_2-*")
+    assert b"Unigram" in (second / "teacher/model").read_bytes()
+    assert b"Unigram" not in (result.model / "ner/model").read_bytes()
+    docs, targets, _ = lessons(result)
+    each = [heads(model, docs).mean(axis=1) for model in (result.teacher, second)]
+    assert np.mean(np.isclose(targets, (each[0] + each[1]) / 2, atol=1e-5)) > 0.9  # some are mended
+    assert ents(spacy.load(second)("Luis left Oslo")) == [("Luis", "PER"), ("Oslo", "LOC")]
+    with pytest.raises(DenkdError, match="Give one --encoder"):
+        train("ftdt", encoder=[encoder, other])
 
 
 def test_a_method_must_exist_and_fit_its_student(train):

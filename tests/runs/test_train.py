@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 import spacy
 from filelock import FileLock
-from helpers import QUICK, ROOT, ents, save_encoder, sentences, weights, write_columns
+from helpers import QUICK, ROOT, ents, flags, save_encoder, sentences, weights, write_columns
 
 import spacy_denkd
 from spacy_denkd import DenkdError
@@ -22,7 +23,11 @@ from spacy_denkd.pipeline.tokenizer import blank_pipeline
 from spacy_denkd.stages import labelling, training
 
 OUTPUTS = ("work/source-teacher", "teacher", "work/labels-*.zip", "model", "report.html")
-BRIEF = {"training.max_steps": 2}
+# The teacher has to learn something, or the run fails.
+BRIEF = {"training.max_steps": 2, "teacher.training.max_steps": 25}
+BRIEF["teacher.training.optimizer.head_learn_rate.rate"] = 0.02
+FROM_NOTHING = {"student.training.max_steps": 30}
+FROM_NOTHING["student.training.optimizer.head_learn_rate.rate"] = 0.01
 
 
 def write_text(path, count, seed=0):
@@ -64,7 +69,8 @@ def test_several_files_become_a_working_pipeline(denkd, encoder, tmp_path, capsy
     assert denkd("train", *arguments, "--output", out, "--encoder", encoder, *QUICK) == 0
 
     nlp = spacy.load(out / "model")
-    assert (nlp.pipe_names, nlp.meta["name"]) == (["ner"], "denkd_zh_yue")
+    assert (nlp.pipe_names, nlp.meta["name"]) == (["ner", "sentences"], "denkd_zh_yue")
+    assert nlp("we met Luis. we left Oslo").ents[1].sent.text == "we left Oslo"
     assert ents(nlp("Luis saw Nautilus")) == [("Luis", "PER"), ("Nautilus", "SHIP")]
     assert str(tmp_path) not in (out / "model/config.cfg").read_text()
     assert spacy.load(out / "teacher").get_pipe_meta("teacher").factory == "denkd_teacher"
@@ -130,17 +136,20 @@ def test_new_vectors_another_precision_or_new_code_redo_a_stage(train, tmp_path,
 
 def test_a_student_gets_the_encoder_that_its_config_names(train, tmp_path):
     other = save_encoder(tmp_path / "other", "xlm-roberta")
-    result = train(overrides={**BRIEF, "student.paths.encoder": str(other)})
-    kinds = [b"Unigram" in next(x.glob("*/model")).read_bytes() for x in (result.teacher, result.model)]
+    result = train(overrides={**BRIEF, **FROM_NOTHING, "student.paths.encoder": str(other)})
+    kinds = [
+        b"Unigram" in next(x.glob("*/model")).read_bytes() for x in (result.teacher, result.model)
+    ]
     assert kinds == [False, True]  # the tokenizer of XLM-R
 
 
 def test_the_papers_configs_train_no_teacher_that_nothing_reads(train, tmp_path):
-    result = train(configs=ROOT / "configs/paper")
+    rates = {"training.max_steps": 12, "training.optimizer.head_learn_rate.rate": 0.02}
+    result = train(configs=ROOT / "configs/paper", overrides=rates)
     assert result.source_teacher is None
     assert not (tmp_path / "out/work/source-teacher").exists()
     for model in (result.teacher, result.model):
-        [(_, component)] = spacy.load(model).pipeline
+        _, component = spacy.load(model).pipeline[0]
         assert (component.decoding, component.labels) == ("argmax", ("LOC", "PER", "SHIP"))
 
 
@@ -148,7 +157,7 @@ def test_a_killed_run_resumes_from_its_last_shard(denkd, encoder, tmp_path, monk
     write_columns(tmp_path / "en.conll", sentences(60))
     write_text(tmp_path / "raw.txt", 2000)
     arguments = ["train", "--source", "en.conll", "--target", "raw.txt", "--lang", "cy"]
-    arguments += ["--encoder", str(encoder), "--training.max_steps", "2", "--samples", "20"]
+    arguments += ["--encoder", str(encoder), "--samples", "20", *map(str, flags(BRIEF))]
     command = [sys.executable, "-m", "spacy_denkd", *arguments, "--output", "killed"]
     monkeypatch.chdir(tmp_path)
     out, pattern = tmp_path / "killed", "work/.labels*-shards/[!.]*"
@@ -175,6 +184,7 @@ def test_steps_follow_the_amount_of_data(train, tmp_path):
     def steps(count):
         write_columns(tmp_path / "en.conll", sentences(count))
         overrides = {f"{stage}.training.max_steps": 1 for stage in ("adapt", "student")}
+        overrides["teacher.training.optimizer.head_learn_rate.rate"] = 0.02
         result = train(overrides=overrides, dev=tmp_path / "en.conll")
         return spacy.load(result.source_teacher).config["training"]["max_steps"]
 
@@ -213,6 +223,24 @@ def test_long_texts_are_cut_and_most_text_without_a_name_is_left_out(train, tmp_
     assert sum(not doc.ents for doc in docs) == len(docs) / 2
 
 
+def test_a_student_that_scores_nothing_fails_the_run(train, tmp_path):
+    (tmp_path / "dev.conll").write_text("we B-LOC\nmet O\n")
+    with pytest.raises(DenkdError, match="The student scores 0"):
+        train(dev=tmp_path / "dev.conll")
+    assert not (tmp_path / "out/model").exists()
+    words = ("the", "and", "saw", "in", "left")
+    (tmp_path / "none.txt").write_text("\n".join(f"{a} {b}" for a in words for b in words))
+    with pytest.raises(DenkdError, match="finds no entity in the target text"):
+        train(target=tmp_path / "none.txt")
+
+
+def test_a_small_target_and_one_in_the_sources_language_are_warned_of(train, capsys):
+    train()
+    said = " ".join(capsys.readouterr().out.split("Pipeline:")[0].split())
+    assert "The target has only" in said
+    assert "both look like one language" in said
+
+
 def test_a_folder_that_it_did_not_make_is_left_alone(train, tmp_path):
     (tmp_path / "out/model").mkdir(parents=True)
     with pytest.raises(DenkdError, match="did not make it"):
@@ -230,13 +258,22 @@ def test_a_folder_that_it_did_not_make_is_left_alone(train, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--source bad.conll", 'bad.conll, line 2: "B_LOC" is not a tag'),
+        ("--source bad.conll", 'bad.conll, line 2: "X-LOC" is not a tag'),
         ("--source raw.txt", "raw.txt has no entities"),
         ("--source lower.conll", 'both "LOC" and "loc"'),
         ("--dev lower.conll", "lower.conll has the labels loc"),
         ("--target missing.txt", "missing.txt: No such file"),
         ("--target - --dev -", "Only one input"),
         ("--encoder ./nowhere", "Cannot load the encoder"),
+        (
+            "--target amharic.txt",
+            'cannot read 100% of the target\'s words, such as "ሰላም".*xlm-roberta',
+        ),
+        ("--gold lower.conll", "Add --map loc=LOC"),
+        ("--names en.conll", "en.conll has no name with one of the labels LOC, PER, SHIP"),
+        ("--gold en.conll --method ftdt", "--gold needs a method that trains a student"),
+        ("--ignore SHEEP", "Cannot ignore SHEEP"),
+        ("--source-model ./nowhere", "Cannot load the source model"),
         ("--lang ../x", "not a language code"),
         ("--configs .", "teacher.cfg is missing"),
         ("--training.max_step 3", 'the setting "training.max_step"'),
@@ -248,12 +285,16 @@ def test_a_folder_that_it_did_not_make_is_left_alone(train, tmp_path):
     ],
 )
 def test_a_fault_stops_it_before_it_writes(denkd, train, encoder, tmp_path, options, message):
-    (tmp_path / "bad.conll").write_text("En O\nLima B_LOC\n")
+    (tmp_path / "bad.conll").write_text("En O\nLima X-LOC\n")
     (tmp_path / "lower.conll").write_text("En O\nLima B-loc\n")
-    arguments = ["--source", "en.conll", "--target", "raw.txt", "--lang", "cy", "--output", "out"]
+    (tmp_path / "amharic.txt").write_text("ሰላም ለአለም ሰላም", encoding="utf-8")
+    arguments = ["--source", "en.conll", "--lang", "cy", "--output", "out"]
+    arguments += [] if "amharic" in options else ["--target", "raw.txt"]
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path)
-        assert message in denkd("train", *arguments, "--encoder", encoder, *options.split())
+        assert re.search(
+            message, denkd("train", *arguments, "--encoder", encoder, *options.split())
+        )
     assert not (tmp_path / "out").exists()
 
 

@@ -1,0 +1,113 @@
+"""The sentences that are most worth a person's time: doubtful, readable and unlike each other."""
+
+import heapq
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..formats.records import Record
+from ..formats.sentences import sentences
+from ..formats.text import tokenise
+from ..pipeline.base import find_component
+from ..pipeline.student import Student
+from ..support.fingerprints import fingerprint
+from ..text.characters import is_unspaced
+from .rows import Tagged
+from .tagging import batches
+
+MIN_WORDS, MAX_WORDS = 4, 60
+# So many candidates are kept for each sentence that is wanted, whatever the length of the text.
+_CANDIDATES = 20
+# A word's doubt counts for this much less each time that a chosen sentence has it.
+_REPEAT = 0.25
+
+
+class _Candidate(NamedTuple):
+    worth: float
+    key: str
+    doubts: dict[str, float]  # by word, already divided by the sentence's cost
+    tagged: Tagged
+
+
+def key_of(text: str) -> str:
+    """The same for a sentence however it is tokenised."""
+    return fingerprint("".join(text.casefold().split()))
+
+
+def sentence_keys(records: Iterable[Record], nlp: Language) -> set[str]:
+    return {
+        key_of(text)
+        for record in records
+        for text in (record.text, *(doc.text for doc in _sentences(record, nlp)))
+    }
+
+
+def pick(
+    nlp: Language, records: Iterable[Record], count: int, excluded: Collection[str] = ()
+) -> tuple[list[Tagged], Counter[str]]:
+    """The best first, and how many sentences were seen and why some could not be chosen."""
+    name = f"{find_component(nlp, Student).extension_prefix}uncertainty"
+    kept: list[_Candidate] = []
+    keys: set[str] = set()
+    seen: Counter[str] = Counter()
+    for batch in batches(records):
+        with nlp.memory_zone():  # or the vocabulary would keep every word of the text
+            eligible = [
+                (doc, record)
+                for record in batch
+                for doc in _sentences(record, nlp)
+                if _is_eligible(doc, excluded, seen)
+            ]
+            for doc, record in nlp.pipe(eligible, as_tuples=True):
+                if (key := key_of(doc.text)) not in keys:
+                    doubts = _doubts(doc, name)
+                    keys.add(key)
+                    tagged = Tagged.of(record, doc, nlp)
+                    heapq.heappush(kept, _Candidate(sum(doubts.values()), key, doubts, tagged))
+                if len(kept) > _CANDIDATES * count:
+                    keys.remove(heapq.heappop(kept).key)
+    return list(_unlike(kept, count)), seen
+
+
+def _sentences(record: Record, nlp: Language) -> Iterator[Doc]:
+    return sentences(tokenise(record.line, " ".join(record.text.split()), nlp))
+
+
+def _is_eligible(doc: Doc, excluded: Collection[str], seen: Counter[str]) -> bool:
+    # In a script without spaces, a token is a character and about half of a word.
+    words = sum(0.5 if is_unspaced(t.text) else 1 for t in doc if not t.is_punct)
+    if key_of(doc.text) in excluded:
+        verdict = "excluded"
+    else:
+        verdict = "eligible" if MIN_WORDS <= words <= MAX_WORDS else "unreadable"
+    seen[verdict] += 1
+    return verdict == "eligible"
+
+
+def _doubts(doc: Doc, extension: str) -> dict[str, float]:
+    """A long sentence holds more doubt, and takes longer to label."""
+    doubts: dict[str, float] = {}
+    for token in doc:
+        doubt = token._.get(extension) / len(doc) ** 0.5
+        doubts[token.lower_] = max(doubt, doubts.get(token.lower_, 0))
+    return doubts
+
+
+def _unlike(candidates: list[_Candidate], count: int) -> Iterator[Tagged]:
+    """Greedily, each for the doubt that those before it leave. That can only fall."""
+    covered: Counter[str] = Counter()
+    queue = [(-x.worth, i) for i, x in enumerate(candidates)]
+    heapq.heapify(queue)
+    while queue and count:
+        _, i = heapq.heappop(queue)
+        doubts = candidates[i].doubts
+        worth = sum(doubt * _REPEAT ** covered[word] for word, doubt in doubts.items())
+        if queue and worth < -queue[0][0]:
+            heapq.heappush(queue, (-worth, i))
+        else:
+            covered.update(doubts.keys())
+            count -= 1
+            yield candidates[i].tagged

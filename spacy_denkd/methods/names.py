@@ -1,0 +1,84 @@
+"""A list of known names, as evidence for the soft labels and as new names for old sentences."""
+
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from spacy.matcher import PhraseMatcher
+from spacy.tokens import Doc
+from spacy.util import filter_spans, registry
+
+from ..corpora.store import Labelled, LabelStep
+from ..errors import DenkdError, check_range
+from ..formats.docbin import read_docbin
+from ..text import tags
+from .mending import best_entities
+
+_SURE = 0.8
+
+
+@registry.misc("spacy-denkd.names.v1")
+def create_names_v1(path: Path | None, odds: float = 20.0, swaps: float = 0.3) -> LabelStep:
+    """`path` is a DocBin in which each doc is one entity."""
+    check_range("odds", odds, 1)
+    check_range("swaps", swaps, 0, 1)
+
+    def step(corpus: list[Labelled]) -> list[Labelled]:
+        if path is None:
+            raise DenkdError('The names have no "path". Set names in [paths], or --paths.names.')
+        vocab, labels = corpus[0][0].vocab, corpus[0][1].labels
+        names: dict[str, list[Doc]] = {label: [] for label in labels}
+        for doc in read_docbin(Path(path), vocab):
+            names.get(doc[0].ent_type_, []).append(doc)
+        matcher = PhraseMatcher(vocab)
+        for label, docs in names.items():
+            matcher.add(label, docs)
+        corpus = [_with_evidence(labelled, matcher, odds) for labelled in corpus]
+        chosen = (labelled for labelled in corpus if random.random() < swaps)
+        return [*corpus, *(new for x in chosen for new in _swapped(x, list(names.values())))]
+
+    return step
+
+
+def _with_evidence(labelled: Labelled, matcher: PhraseMatcher, odds: float) -> Labelled:
+    """A match multiplies the odds of its tags, so a teacher that is sure otherwise prevails.
+
+    It says nothing inside a longer entity: Lima is a place, and Banco de Lima is not.
+    """
+    doc, soft = labelled
+    matches = matcher(doc, as_spans=True)
+    longest = {(span.start, span.end) for span in filter_spans(matches)}
+    found, weights = best_entities(soft) if matches else [], np.ones_like(soft.probabilities)
+    for span in matches:
+        is_inside = any(
+            a <= span.start and span.end <= b and b - a > len(span) for a, b, _ in found
+        )
+        if (span.start, span.end) in longest and not is_inside:
+            path = tags.path_of([(0, len(span), soft.labels.index(span.label_))], len(span))
+            weights[np.arange(span.start, span.end), path] = odds
+    weighed = soft.probabilities * weights
+    return doc, soft._replace(probabilities=weighed / weighed.sum(axis=1, keepdims=True))
+
+
+def _swapped(labelled: Labelled, names: Sequence[Sequence[Doc]]) -> Iterator[Labelled]:
+    """The sentence with a known name in the place of one of its surest entities, if it has any."""
+    doc, soft = labelled
+    sure = [
+        (start, end, label)
+        for start, end, label in best_entities(soft)
+        if names[label] and soft.probabilities[start:end].max(axis=1).min() > _SURE
+    ]
+    if sure:
+        start, end, label = random.choice(sure)
+        name = random.choice(names[label])
+        words = [token.text for token in (*doc[:start], *name, *doc[end:])]
+        spaces = [bool(t.whitespace_) for t in (*doc[:start], *name[:-1], *doc[end - 1 :])]
+        path = tags.path_of([(0, len(name), label)], len(name))
+        certain = np.eye(soft.probabilities.shape[1], dtype=np.float32)[path]
+        probabilities, variance = (
+            np.concatenate([array[:start], new, array[end:]])
+            for array, new in ((soft.probabilities, certain), (soft.variance, 0 * certain[:, 0]))
+        )
+        changed = soft._replace(probabilities=probabilities, variance=variance, arrays={})
+        yield Doc(doc.vocab, words=words, spaces=spaces), changed
