@@ -255,13 +255,14 @@ commands:
     help: "After `demo`, measure how time and memory grow with the input"
     script:
       - "python benchmarks/scaling.py demo/es/model assets/es-raw.txt metrics/scaling.json --layers 2"
-      - "python benchmarks/command_costs.py demo/es/teacher/model-last demo/es/model assets/es-raw.txt metrics/costs.json"
+      - "python benchmarks/command_costs.py metrics/costs.json"
+      - "python benchmarks/limits.py metrics/limits.json"
     deps:
-      - "demo/es/teacher/model-last"
       - "demo/es/model"
     outputs:
       - "metrics/scaling.json"
       - "metrics/costs.json"
+      - "metrics/limits.json"
 
   - name: sizes-label
     help: "After `all`, label the whole target text in two passes: a small student needs more text"

@@ -1,46 +1,64 @@
-import os
-import sys
-import time
-from itertools import count, cycle, islice
+import random
 from pathlib import Path
+from string import ascii_lowercase
 from tempfile import TemporaryDirectory
+
+from timing.commands import cost
 
 from spacy_denkd.cli.common import run_script
 from spacy_denkd.errors import DenkdError
 from spacy_denkd.evaluation.comparison import machine, markdown
 from spacy_denkd.support.files import write_json
 
-
-def cost(*arguments: object) -> dict[str, float]:
-    """Of one `denkd` command, from its start to its end."""
-    command = [sys.executable, "-m", "spacy_denkd", *map(str, arguments)]
-    start = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)
-    if status:
-        raise DenkdError(f"denkd {arguments[0]} failed.")
-    return {"seconds": round(time.perf_counter() - start, 1), "mb": usage.ru_maxrss // 1024}
+# Its run and its encoder are tiny, so what grows too fast around the arithmetic stands out.
+TINY = Path(__file__).parent.parent / "tests/releases/0.1.0"
 
 
-def main(teacher: Path, student: Path, text: Path, output: Path, lines: int = 200) -> None:
-    """Measure convert, label and annotate on lines of TEXT, and on ten times as many. Linux only.
+def write_inputs(folder: Path, count: int) -> None:
+    """Each sentence ends in a new word, as real text keeps bringing them."""
+    known, rng = (TINY / "en.conll").read_text(encoding="utf-8").split("\n\n"), random.Random(0)
+    blocks = [
+        f"{rng.choice(known)}\n{''.join(rng.choices(ascii_lowercase, k=5))} O" for _ in range(count)
+    ]
+    (folder / "gold.conll").write_text("\n\n".join(blocks), encoding="utf-8")
+    lines = (" ".join(block.split()[::2]) for block in blocks)
+    (folder / "raw.txt").write_text("\n".join(lines), encoding="utf-8")
 
-    convert is so much faster that it gets a hundred times the lines.
-    """
-    sentences = [line for line in text.read_text(encoding="utf-8").splitlines() if line]
+
+def main(output: Path) -> None:
+    """Measure each command on its usual number of sentences, and on ten times as many."""
     runs = []
-    with TemporaryDirectory() as folder:
-        input, result = Path(folder, "input.txt"), Path(folder, "output.spacy")
+    with TemporaryDirectory() as name:
+        folder, model = Path(name), TINY / "run/model"
+        raw, gold, out = folder / "raw.txt", folder / "gold.conll", folder / "out"
+        data = ["--source", gold, "--target", raw, "--lang", "xx", "--max-target", 0]
         commands: dict[str, tuple[int, list[object]]] = {
-            "convert": (100 * lines, [input, result]),
-            "label": (lines, [teacher, input, result, "--samples", 2]),
-            "annotate": (lines, [student, input, "--output", result.with_suffix(".jsonl")]),
+            "train": (2_000, [*data, "--encoder", TINY / "encoder", "--output", folder / "run"]),
+            "annotate": (20_000, [model, raw, "--output", out]),
+            "pick": (20_000, [model, raw, "--output", out]),
+            "label": (4_000, [model, raw, out]),
+            "convert": (20_000, [raw, out.with_suffix(".spacy")]),
+            "evaluate": (2_000, [model, gold]),
+            "calibrate": (500, [model, gold, folder / "calibrated", "--force"]),
+            "export": (
+                4_000,
+                [model, folder / "int8", "--trim-to", raw, "--check-on", raw, "--force"],
+            ),
         }
-        for name, (size, arguments) in commands.items():
-            for total in (size, 10 * size):
-                # The numbers keep the lines distinct: `label` would skip copies.
-                numbered = map("{} {}\n".format, count(), islice(cycle(sentences), total))
-                input.write_text("".join(numbered), encoding="utf-8")
-                runs.append({"command": name, "lines": total, **cost(name, *arguments)})
+        for command, (usual, arguments) in commands.items():
+            for count in (usual, 10 * usual):
+                write_inputs(folder, count)
+                found = cost(command, *arguments)
+                if found["code"]:
+                    raise DenkdError(f"denkd {command} failed. {found['said']}")
+                runs.append(
+                    {
+                        "command": command,
+                        "lines": count,
+                        "seconds": found["seconds"],
+                        "mb": found["mb"],
+                    }
+                )
     write_json(output, {"runs": runs, "machine": machine()})
     print(markdown(list(runs[0]), [list(map(str, run.values())) for run in runs]))
 

@@ -22,14 +22,16 @@ _NUMBER = re.compile(r"[-+]?[\d.,]+")
 _ANNOTATION = {"label", "labels", "entities", "ents", "tokens", "tags", "ner_tags", "answer"}
 
 
-def _json(value: Any) -> bytes:
+def _json(value: Any, *, escaped: bool = False) -> bytes:
     # A data set's row may hold dates and other values that JSON has no type for.
-    return json.dumps(value, ensure_ascii=False, default=str).encode()
+    return json.dumps(value, ensure_ascii=escaped, default=str).encode()
 
 
-def _write_lines(rows: Iterable[Tagged], file: IO[bytes], *, form: Callable) -> None:
+def _write_lines(
+    rows: Iterable[Tagged], file: IO[bytes], *, form: Callable, escaped: bool = False
+) -> None:
     for tagged in rows:
-        file.write(_json(form(tagged)) + b"\n")
+        file.write(_json(form(tagged), escaped=escaped) + b"\n")
         file.flush()
 
 
@@ -149,6 +151,7 @@ WRITERS: dict[str, Writer] = {
     "csv": write_csv,
     "conll": _write_conll,
     "label-studio": _write_label_studio,
-    "doccano": partial(_write_lines, form=_doccano),
+    # doccano guesses a file's encoding, and takes a short one in UTF-8 for Windows'.
+    "doccano": partial(_write_lines, form=_doccano, escaped=True),
     "prodigy": partial(_write_lines, form=_prodigy),
 }

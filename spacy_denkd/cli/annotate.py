@@ -11,7 +11,7 @@ from ..annotation.rows import Tagged, other_fields
 from ..annotation.writers import WRITERS
 from ..errors import DenkdError, check_range
 from ..formats import read_records
-from ..formats.docbin import write_docbin
+from ..formats.docbin import DOCBIN_LIMIT, write_docbin
 from ..formats.reading import Reading
 from ..formats.records import Record
 from ..support.progress import counted
@@ -59,7 +59,7 @@ def annotate(
     nlp = load_pipeline(model, -1 if ray else gpu_id)
     if min_confidence is not None and not tagging.students(nlp):
         raise DenkdError(f"{model} has no denkd_ner, so its entities have no confidence.")
-    records = read_records(input, nlp, reading, tags=False)
+    records = read_records(input, nlp, reading, tags=False, limit=DOCBIN_LIMIT if docbin else None)
     stdout = sys.stdout.buffer
     with ray_mapper(ray, ray_cpus, model, gpu_id) as mapper:
         results = tagging.annotate(nlp, records, min_confidence=min_confidence, mapper=mapper)

@@ -7,7 +7,7 @@ from spacy.tokens import Doc
 
 from ..errors import DenkdError
 from ..formats import read_docs
-from ..formats.docbin import write_docbin
+from ..formats.docbin import DOCBIN_LIMIT, write_docbin
 from ..formats.reading import Reading
 from ..pipeline.tokenizer import blank_pipeline
 from .common import check_output_file
@@ -34,7 +34,7 @@ def convert(
     reading = Reading.of([input], encoding, input_format, text_column, join_lines, map, ignore)
 
     def docs() -> Iterator[Doc]:
-        yield from read_docs(input, blank_pipeline(lang), reading, lang=lang)
+        yield from read_docs(input, blank_pipeline(lang), reading, lang=lang, limit=DOCBIN_LIMIT)
         reading.labels.check_used()
 
     count = write_docbin(output, docs())

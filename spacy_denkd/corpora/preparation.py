@@ -17,11 +17,12 @@ from ..formats.locations import STDIN
 from ..formats.names import read_names
 from ..formats.reading import Reading
 from ..formats.sentences import MAX_TOKENS, sentences
+from ..formats.skimming import Limit
 from ..support.fingerprints import distinct, fingerprint
 
 Name = str | Path
 
-MAX_SOURCE_SENTENCES = 1_000_000
+SOURCE_LIMIT = Limit(1_000_000, "sentences", "Give a sample.")
 # A model labels no more of a raw source than the teacher has steps for.
 MAX_MODEL_LABELLED = 12_000
 _HELD_OUT_SHARE = 0.1
@@ -81,7 +82,9 @@ def prepare(
     notes: list[str] = []
 
     def labelled(name: Name, split: str = "train") -> list[Doc]:
-        docs = read_docs(name, nlp, reading, split=split, to_train=split == "train")
+        docs = read_docs(
+            name, nlp, reading, split=split, to_train=split == "train", limit=SOURCE_LIMIT
+        )
         return _labelled(name, docs, notes, whole=as_given)
 
     def raw(names: Sequence[Name], lang: str | None) -> Iterator[Doc]:
@@ -109,7 +112,7 @@ def prepare(
             raise DenkdError("The source model found no entity. Give it text in its own language.")
         notes.append(f"A model labelled {len(source):,} of the source's {total:,} sentences.")
 
-    _check_size(source, "The sources have")
+    _check_size(source, "The sources")
     _check_spelling(count_labels(source))
     train, dev = (source, dev) if dev else _hold_out(source, random.Random(seed))
     labels = set(count_labels(train))
@@ -137,7 +140,7 @@ def _labelled(name: Name, read: Iterable[Doc], notes: list[str], *, whole: bool)
                 docs.append(part)
             else:
                 unannotated += 1
-        _check_size(docs, f"{name} has")
+        _check_size(docs, str(name))
     if not any(doc.ents for doc in docs):
         raise no_entities(name)
     if unannotated:
@@ -157,8 +160,8 @@ def _latest(gold: list[Doc], notes: list[str]) -> list[Doc]:
 
 
 def _check_size(docs: Sequence[Doc], subject: str) -> None:
-    if len(docs) > MAX_SOURCE_SENTENCES:
-        raise DenkdError(f"{subject} over {MAX_SOURCE_SENTENCES:,} sentences. Give a sample.")
+    if len(docs) > SOURCE_LIMIT.most:
+        raise SOURCE_LIMIT.fault(subject)
 
 
 def _check_spelling(labels: Iterable[str]) -> None:

@@ -15,6 +15,7 @@ from ..models.taggers import heads_of, resize
 from ..nn.bert import PackedBert
 from ..pipeline.base import find_component
 from ..pipeline.student import Student
+from ..text.plain import plain_words, spellings
 from .vocabulary import trim
 
 
@@ -34,6 +35,8 @@ def to_int8(nlp: Language, trim_to: Iterable[str] | None = None) -> Language:
     student = find_component(nlp, Student)
     source = _encoder_of(student)
     tokenizer, kept = source.piecer.tokenizer_json, np.arange(source.module.pieces.num_embeddings)
+    if trim_to is not None and source.settings.plain_text:
+        trim_to = {x for word in trim_to for x in (word, *spellings(*plain_words([word], len)))}
     if trim_to is not None:
         tokenizer, kept = trim(tokenizer, trim_to)
 
@@ -44,6 +47,7 @@ def to_int8(nlp: Language, trim_to: Iterable[str] | None = None) -> Language:
         "@architectures": ARCHITECTURE,
         "window": source.settings.window,
         "overlap": source.settings.overlap,
+        "plain_text": source.settings.plain_text,
     }
     copy = load_model_from_config(config, meta=dict(nlp.meta), auto_fill=True)
     exported = copy.get_pipe(student.name)

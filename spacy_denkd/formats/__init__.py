@@ -20,6 +20,7 @@ from .reading import Reading, Request, Tally
 from .records import Record
 from .rows import read_rows
 from .sentences import MAX_TOKENS, sentences
+from .skimming import Limit
 from .splits import is_test, split_of
 from .text import tokenise
 from .tools import once_for_all_members
@@ -34,6 +35,7 @@ def read_records(
     split: str = "train",
     lang: str | None = None,
     to_train: bool = False,
+    limit: Limit | None = None,
 ) -> Iterator[Record]:
     """The texts of an input as they were written. Without `tags`, labels may be left out.
 
@@ -48,6 +50,9 @@ def read_records(
         for record in once_for_all_members(
             _records(str(name), request, reading, split, lang), tally
         ):
+            if limit:
+                limit.skim(str(name), next(iter(tally.read)))
+                limit = None
             is_empty = is_empty and not record.text.strip()
             if to_train and file != record.line.file:
                 file = record.line.file

@@ -10,6 +10,7 @@ from .layout import Layout, cells_of
 from .lines import Line
 from .reading import Request, Tally
 from .records import Record
+from .skimming import IN_COLUMNS
 from .tagged import TAG_HINT, Tag, TagReader, is_tag, tagged_doc
 
 MAX_SENTENCE_TOKENS = 1_000_000
@@ -26,7 +27,7 @@ def read_columns(layout: Layout, lines: Iterable[Line], request: Request) -> Ite
         )
     for rows, text in _sentences(lines, layout, request.tally):
         starts, words, tags = zip(*rows, strict=True)
-        request.tally.read["sentence(s) in columns"] += 1
+        request.tally.read[IN_COLUMNS] += 1
         yield Record.of(starts[0], tagged_doc(request.nlp.vocab, words, tags, text))
 
 

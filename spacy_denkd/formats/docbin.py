@@ -10,9 +10,10 @@ from ..support.files import replacing
 from .lines import DAMAGED, Line
 from .reading import Request
 from .records import Record
+from .skimming import Limit
 
 # A DocBin is built in memory, and msgpack cannot read back a field of over 2 GB.
-MAX_DOCBIN_TOKENS = 50_000_000
+DOCBIN_LIMIT = Limit(50_000_000, "tokens", "A DocBin holds no more: split the input.")
 
 
 def read_docbin(path: Path, vocab: Vocab) -> Iterator[Doc]:
@@ -31,10 +32,8 @@ def write_docbin(path: Path, docs: Iterable[Doc], *, user_data: bool = False) ->
     docbin = DocBin(attrs=["ENT_IOB", "ENT_TYPE", "SENT_START"], store_user_data=user_data)
     tokens = 0
     for doc in docs:
-        if (tokens := tokens + len(doc)) > MAX_DOCBIN_TOKENS:
-            raise DenkdError(
-                f"{path} may hold {MAX_DOCBIN_TOKENS:,} tokens at most. Split the input."
-            )
+        if (tokens := tokens + len(doc)) > DOCBIN_LIMIT.most:
+            raise DOCBIN_LIMIT.fault(path)
         docbin.add(doc)
     with replacing(path) as temporary:
         docbin.to_disk(temporary)

@@ -1,6 +1,7 @@
 """A table of known names: the name, and then its label."""
 
 from collections import Counter
+from itertools import islice
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -12,7 +13,7 @@ from .locations import open_files
 from .reading import Reading, Tally
 from .tables import sheet_lines
 
-MAX_NAMES = 1_000_000
+MAX_NAMES = 200_000
 _LABEL_HEADINGS = {"label", "type", "tag", "category", "class", "entity_type", "entity type"}
 
 
@@ -33,7 +34,10 @@ def read_names(name: str, nlp: Language, reading: Reading, labels: set[str]) -> 
             cell.lower() for line in head[:5] for cell in cells_of(line.text, separator)[:1]
         )
         is_reversed = not _LABEL_HEADINGS.isdisjoint(headings)
-        for line in lines:
+        rows = list(islice((line for line in lines if line.text.strip()), MAX_NAMES + 1))
+        if len(rows) + len(docs) > MAX_NAMES:
+            raise rows[-1].fault(f"a list may have {MAX_NAMES:,} names. Keep the commonest.")
+        for line in rows:
             cells = cells_of(line.text, separator)[:2][:: -1 if is_reversed else 1]
             if not cells:
                 continue
@@ -49,8 +53,6 @@ def read_names(name: str, nlp: Language, reading: Reading, labels: set[str]) -> 
             else:
                 unknown[cells[1]] += 1
                 tally.remark("Left out {} name(s) whose label the training data lacks", line)
-            if len(docs) > MAX_NAMES:
-                raise line.fault(f"a list may have {MAX_NAMES:,} names. Keep the commonest.")
     if not docs:
         found = ", ".join(label for label, _ in unknown.most_common(5)) or "nothing"
         raise DenkdError(

@@ -10,16 +10,17 @@ from ..support.batching import by_size
 from .lines import Line
 from .reading import Tally
 from .records import Record
+from .skimming import RAW_LINES
 
 _PARAGRAPH_CHARACTERS = 100_000
 
 
 def read_text(lines: Iterable[Line], tally: Tally, *, join_lines: bool) -> Iterator[Record]:
-    limit, unit = (_PARAGRAPH_CHARACTERS, "paragraph") if join_lines else (0, "line")
+    limit, unit = (_PARAGRAPH_CHARACTERS, "paragraph(s)") if join_lines else (0, RAW_LINES)
     for has_text, block in groupby(lines, key=lambda line: bool(line.text.strip())):
         if has_text:
             for part in by_size(block, lambda line: len(line.text), limit):
-                tally.read[f"{unit}(s) of raw text"] += 1
+                tally.read[unit] += 1
                 yield Record(part[0], "\n".join(line.text for line in part))
 
 

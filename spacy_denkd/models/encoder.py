@@ -37,6 +37,7 @@ def build_encoder_v1(
     batch_pieces: int = 1536,
     precision: str = "auto",
     depth: int | None = None,
+    plain_text: bool = False,
 ) -> Model[list[Doc], list[Floats2d]]:
     """A Hugging Face encoder that gives each word the vector of its first piece.
 
@@ -52,7 +53,7 @@ def build_encoder_v1(
     if depth is not None:
         check_range("depth", depth, 1)
     settings = Settings(
-        name, frozen_layers, dropout, window, overlap, batch_pieces, precision, depth
+        name, frozen_layers, dropout, window, overlap, batch_pieces, precision, depth, plain_text
     )
     return Model(
         "denkd_encoder",
@@ -74,6 +75,7 @@ class Settings:
     batch_pieces: int
     precision: str
     depth: int | None
+    plain_text: bool
 
 
 class EncoderShim(LazyShim):
@@ -133,7 +135,8 @@ class EncoderShim(LazyShim):
 
     def batches(self, docs: list[Doc], *, sort: bool = False) -> Iterator[tuple[Ints, Packed]]:
         """Packed windows, with the rows that their words have among all the docs' words."""
-        windows = list(windows_of(docs, self.piecer, self.settings.window, self.settings.overlap))
+        own = self.settings
+        windows = list(windows_of(docs, self.piecer, own.window, own.overlap, own.plain_text))
         if sort:
             windows.sort(key=pieces_in)
         for batch in by_size(windows, pieces_in, self.settings.batch_pieces):

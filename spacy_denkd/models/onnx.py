@@ -25,7 +25,7 @@ ARCHITECTURE = "spacy-denkd.OnnxEncoder.v1"
 
 @registry.architectures(ARCHITECTURE)
 def build_onnx_encoder_v1(
-    window: int = 128, overlap: int = 32, batch_pieces: int = 192
+    window: int = 128, overlap: int = 32, batch_pieces: int = 192, plain_text: bool = False
 ) -> Model[list[Doc], list[Floats2d]]:
     """It only predicts, and gets its weights from `denkd export`."""
     check_range("window", window, 8)
@@ -35,7 +35,7 @@ def build_onnx_encoder_v1(
         "denkd_onnx_encoder",
         _forward,
         attrs={"dropout_passes": None},
-        shims=[OnnxShim(window, overlap, batch_pieces)],
+        shims=[OnnxShim(window, overlap, batch_pieces, plain_text)],
     )
 
 
@@ -54,10 +54,11 @@ def require(name: str) -> Any:
 class OnnxShim(Shim):
     piecer: Piecer
 
-    def __init__(self, window: int, overlap: int, batch_pieces: int) -> None:
+    def __init__(self, window: int, overlap: int, batch_pieces: int, plain_text: bool) -> None:
         super().__init__(None)
         self.window = window
         self.overlap = overlap
+        self.plain_text = plain_text
         self.batch_pieces = batch_pieces
         self._graph = b""
         # By process and threads. A forked child has none of its parent's threads, so it can
@@ -74,7 +75,8 @@ class OnnxShim(Shim):
             raise DenkdError("The int8 encoder has no weights. Make it with `denkd export`.")
         vectors = np.zeros((sum(map(len, docs)), self.width), dtype=np.float32)
         # In order of length, batches need next to no padding.
-        windows = sorted(windows_of(docs, self.piecer, self.window, self.overlap), key=pieces_in)
+        cut = windows_of(docs, self.piecer, self.window, self.overlap, self.plain_text)
+        windows = sorted(cut, key=pieces_in)
         batches = list(by_size(windows, pieces_in, self.batch_pieces))
         # Threads gain more from a batch each than from sharing one, if there are enough batches.
         threads = torch.get_num_threads()

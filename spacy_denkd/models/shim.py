@@ -10,7 +10,7 @@ from thinc.api import ArgsKwargs, Model, PyTorchShim, get_torch_default_device, 
 from torch import Tensor, nn
 
 from ..errors import DenkdError
-from ..nn.cpu import make_forks_safe
+from ..nn.cpu import limit_kernel_caches, make_forks_safe
 from ..support.files import replacing
 
 
@@ -39,6 +39,7 @@ class LazyShim(PyTorchShim):
         return self._model
 
     def hold(self, module: nn.Module) -> None:
+        limit_kernel_caches()
         make_forks_safe()
         # This takes a new id, so optimisers drop what they knew about the last module.
         PyTorchShim.__init__(self, module, device=get_torch_default_device())

@@ -4,13 +4,17 @@ from dataclasses import replace
 from spacy.tokens import Doc
 
 from ..text.pieces import Piecer, Window
+from ..text.plain import plain_words
 
 
-def windows_of(docs: Sequence[Doc], piecer: Piecer, size: int, overlap: int) -> Iterator[Window]:
+def windows_of(
+    docs: Sequence[Doc], piecer: Piecer, size: int, overlap: int, plain_text: bool
+) -> Iterator[Window]:
     """The windows of all the docs, with their words counted from the first doc's start."""
     offset = 0
     for doc in docs:
         words, spaces = [token.text for token in doc], doc.to_array("SPACY").astype(bool).tolist()
+        words = plain_words(words, piecer.count) if plain_text else words
         for window in piecer.windows(words, spaces, size=size, overlap=overlap):
             yield replace(window, words=window.words + offset)
         offset += len(doc)

@@ -17,6 +17,15 @@ def has_onednn() -> bool:
     return is_x86 and torch.backends.mkldnn.is_available()
 
 
+def limit_kernel_caches() -> None:
+    """oneDNN and torch each keep a kernel for every shape of batch, up to 1,024 and 500 MB.
+
+    This many still serve short texts one at a time. Both read the limit when they first run.
+    """
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "256")
+
+
 @cache
 def make_forks_safe() -> None:
     """Give forked children one thread: they would wait for ever on the parent's thread pool."""

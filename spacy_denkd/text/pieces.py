@@ -105,6 +105,10 @@ class Piecer:
         pieces, first = self._cut(word, True)
         return bool(pieces) and pieces[first] == self._unknown
 
+    def count(self, word: str) -> int:
+        """Its pieces. An unknown word counts as the longest."""
+        return MAX_WORD_PIECES if self.is_unknown(word) else len(self._cut(word, True)[0])
+
     def ids_of(self, word: str) -> set[int]:
         """The pieces that a word can have, with a space before it or without."""
         return {*self._cut(word, True)[0], *self._cut(word, False)[0]}

@@ -16,6 +16,7 @@ from helpers import ents
 from spacy_denkd import DenkdError
 from spacy_denkd.formats import read_docs, read_gold, read_records
 from spacy_denkd.formats.reading import Reading
+from spacy_denkd.formats.skimming import Limit
 from spacy_denkd.formats.wikiann import load_wikiann
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 
@@ -196,3 +197,19 @@ def test_a_data_sets_tags_take_their_names_from_its_features(tmp_path, monkeypat
     assert [ents(doc) for doc in read_docs(train, NLP)] == [[("Lima", "LOC")]]
     test = folder / "test.parquet" if form == "file" else f"{folder}:test"
     assert texts(test) == ["En Oslo"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "unit", "each"),
+    [
+        ("a.txt", "En Lima hoy\n", "tokens", 3),
+        ("a.conll", "# text = En Lima\nEn O\nLima B-LOC\n\n", "tokens", 2),
+        ("a.conll", "-DOCSTART- O\r\n\r\nEn O\r\nLima B-LOC\r\n\r\n", "sentences", 1),
+        ("a.jsonl", '{"text": "En Lima", "spans": []}\n', "sentences", 1),
+    ],
+)
+def test_a_file_past_a_limit_is_refused_at_its_first_record(tmp_path, name, text, unit, each):
+    (tmp_path / name).write_bytes(text.encode() * 100)
+    assert len(texts(tmp_path / name, limit=Limit(100 * each, unit, ""))) == 100
+    with pytest.raises(DenkdError, match=f"over {98 * each} {unit}"):
+        next(read_docs(tmp_path / name, NLP, limit=Limit(98 * each, unit, "")))

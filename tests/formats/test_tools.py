@@ -2,6 +2,7 @@
 
 import csv
 import json
+from pathlib import Path
 from zipfile import ZipFile
 
 import openpyxl
@@ -145,3 +146,16 @@ def test_brat_is_read_by_its_folder_or_either_file(tmp_path, name, end):
     (tmp_path / "a.ann").write_text("T1\tLOC 0 4\tLima\n")
     with pytest.raises(DenkdError, match=r'a\.ann, line 1: the text does not have "Lima"'):
         list(read_docs(tmp_path / name, NLP))
+
+
+@pytest.mark.parametrize(
+    "name", ["label-studio.json", "label-studio-min.json", "label-studio.csv", "doccano.zip"]
+)
+def test_what_the_real_tools_exported(name):
+    """scripts/round_trip.py made these, with Label Studio 1.23 and doccano 1.8."""
+    docs = read_docs(Path(__file__).with_name("exports") / name, NLP)
+    assert {doc[-1].text: ents(doc) for doc in docs} == {
+        "today": [("Luis", "PER"), ("Cabo Verde", "LOC"), ("today", "DATE")],
+        "Oslo": [("Omar", "PER"), ("Oslo", "LOC")],
+        "and": [],
+    }

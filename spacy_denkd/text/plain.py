@@ -1,0 +1,43 @@
+"""Text as the encoder met it in pretraining. A word stays one word, so offsets never move."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+# Arabic vowel marks and the stroke that stretches a word, and Hebrew points.
+_OPTIONAL_MARKS = re.compile("[\u064b-\u0652\u0670\u0640\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7]")
+# Fewer words in one case are as likely a name or an abbreviation.
+_MIN_CASED_WORDS = 3
+_LONGEST_ABBREVIATION = 5
+
+
+def plain_words(words: Sequence[str], count_pieces: Callable[[str], int]) -> list[str]:
+    """Without optional marks, and with capitals put back into each line that is in one case."""
+    unmarked = [_OPTIONAL_MARKS.sub("", word) or word for word in words]
+    return [word for line in _lines(unmarked) for word in _recased(line, count_pieces)]
+
+
+def spellings(word: str) -> list[str]:
+    lower = word.lower()
+    is_short = 1 < len(lower) <= _LONGEST_ABBREVIATION
+    return [lower, lower.capitalize(), *([lower.upper()] if is_short else [])]
+
+
+def _lines(words: list[str]) -> Iterator[list[str]]:
+    start = 0
+    for end, word in enumerate(words, 1):
+        if "\n" in word or end == len(words):
+            yield words[start:end]
+            start = end
+
+
+def _recased(line: list[str], count_pieces: Callable[[str], int]) -> list[str]:
+    """A vocabulary holds a word's usual spelling whole: "Lisboa" is one piece, "lisboa" three."""
+    cased = [i for i, word in enumerate(line) if word.lower() != word.upper()]
+    text = "".join(line)
+    if len(cased) < _MIN_CASED_WORDS or not (text.islower() or text.isupper()):
+        return line
+    for i in cased:
+        line[i] = min(spellings(line[i]), key=count_pieces)
+    first = line[cased[0]]
+    line[cased[0]] = first.capitalize() if first.islower() else first
+    return line
