@@ -7,7 +7,7 @@ from timing.commands import cost
 
 from spacy_denkd.cli.common import run_script
 from spacy_denkd.errors import DenkdError
-from spacy_denkd.evaluation.comparison import machine, markdown
+from spacy_denkd.evaluation.comparison import machine
 from spacy_denkd.support.files import write_json
 
 # Its run and its encoder are tiny, so what grows too fast around the arithmetic stands out.
@@ -59,8 +59,8 @@ def main(output: Path) -> None:
                         "mb": found["mb"],
                     }
                 )
+                print(runs[-1], flush=True)
     write_json(output, {"runs": runs, "machine": machine()})
-    print(markdown(list(runs[0]), [list(map(str, run.values())) for run in runs]))
 
 
 if __name__ == "__main__":

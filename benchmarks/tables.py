@@ -43,12 +43,10 @@ def grid(name: str) -> Any:
 
 @table
 def spanish() -> Rows:
-    found = result("es")
-    yield "model", "F1", "F1 without the marker", "minutes to train"
-    names = {"teacher": "English teacher", "adapt": "adapted teacher", "student": "student"}
-    for (stage, name), parts in zip(names.items(), found["models"].values(), strict=True):
-        minutes = f"{found['run']['seconds'][stage] / 60:.1f}"
-        yield name, f1(parts["all"]), f1(parts["without REDIRECCIÓN"]), minutes
+    yield "model", "F1", "F1 without the marker"
+    names = ("English teacher", "adapted teacher", "student")
+    for name, parts in zip(names, result("es")["models"].values(), strict=True):
+        yield name, f1(parts["all"]), f1(parts["without REDIRECCIÓN"])
 
 
 @table
@@ -77,6 +75,16 @@ def uncertainty() -> Rows:
 
 
 @table
+def memory() -> Rows:
+    load, stream = (result("scaling")[name] for name in ("load", "stream"))
+    first, rounds = stream["texts_per_round"], len(stream["more_mb"])
+    yield "what", "MB"
+    yield f"The peak from loading to {load['sentences']:,} tagged sentences", f"{load['peak_mb']:,}"
+    growth = f"The growth from {first:,} to {first * rounds:,} texts in a stream, with a tiny model"
+    yield growth, max(stream["more_mb"])
+
+
+@table
 def long_documents() -> Rows:
     yield "characters", "seconds", "extra MB at the peak"
     for x in result("scaling")["documents"]:
@@ -85,9 +93,16 @@ def long_documents() -> Rows:
 
 @table
 def large_inputs() -> Rows:
-    yield "command", "lines", "seconds", "MB at the peak"
+    yield "command", "sentences", "seconds", "MB at the peak"
     for x in result("costs")["runs"]:
         yield f"`{x['command']}`", f"{x['lines']:,}", x["seconds"], f"{x['mb']:,}"
+
+
+@table
+def refusals() -> Rows:
+    yield "limit", "seconds to refuse", "MB at the peak"
+    for x in result("limits")["runs"]:
+        yield x["limit"], x["seconds"], f"{x['mb']:,}"
 
 
 @table

@@ -4,6 +4,7 @@ import shlex
 import tomllib
 from functools import partial
 from importlib.metadata import distribution
+from pathlib import Path
 
 import pytest
 import spacy
@@ -42,12 +43,31 @@ def test_the_config_examples_make_working_pipelines(run):
         assert nlp.resume_training().learn_rate > 0
 
 
-def test_the_calibration_example_runs(run, denkd, tmp_path, monkeypatch):
+def run_commands(text, denkd, *training):
+    for line in text.splitlines():
+        match shlex.split(line):
+            case ["denkd", "train", *options]:
+                assert denkd("train", *options, *training) == 0
+            case ["denkd", *arguments]:
+                assert denkd(*arguments) == 0
+            case ["pip", "install", wheels]:
+                options = ("--no-deps", "--no-index", "--target", "lib")
+                python("-m", "pip", "install", *Path().glob(wheels), *options)
+            case arguments:
+                python("-m", *arguments)
+
+
+def test_the_calibration_and_fine_tuning_examples_run(run, denkd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_columns(tmp_path / "labelled.conll", sentences(30))
-    [command] = blocks("docs/usage.md", "sh", run.student.as_posix())
-    assert denkd(*shlex.split(command)[1:]) == 0
+    for seed, name in enumerate(("labelled.conll", "held-out.conll")):
+        rows = [([*words, "today"], [*tags, "O"]) for words, tags in sentences(30, seed)]
+        path = write_columns(tmp_path / name, rows)
+        path.write_text(path.read_text().replace("today O", "today B-DATE"))
+    run_commands("".join(blocks("docs/usage.md", "sh", run.student.as_posix())), denkd)
     assert spacy.load("calibrated").pipe_names == ["ner"]
+    tuned = spacy.load("tuned/model-best")
+    assert ents(tuned("Luis left today")) == [("Luis", "PER"), ("today", "DATE")]
+    assert len(tuned("中国")) == 2  # as our tokenizer cuts it
 
 
 def test_the_export_example_runs(run, denkd, tmp_path, monkeypatch):
@@ -58,29 +78,28 @@ def test_the_export_example_runs(run, denkd, tmp_path, monkeypatch):
     assert ents(spacy.load("int8")("Luis left Oslo")) == [("Luis", "PER"), ("Oslo", "LOC")]
 
 
-def test_two_files_become_an_installed_package(denkd, encoder, tmp_path, monkeypatch, capsys):
+def test_a_csv_becomes_an_installed_package(denkd, encoder, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_columns(tmp_path / "english.conll", sentences(200))
-    write_columns(tmp_path / "labelled.conll", sentences(30, seed=1))
-    (tmp_path / "dutch.txt").write_text("\n".join(" ".join(w) for w, _ in sentences(30, seed=2)))
-    for line in "".join(blocks("docs/your-data.md", "sh")).splitlines():
-        match shlex.split(line):
-            case ["denkd", "train", *options]:
-                assert denkd("train", *options, "--encoder", encoder, *QUICK) == 0
-            case ["denkd", *arguments]:
-                assert denkd(*arguments) == 0
-            case ["mkdir", folder]:
-                (tmp_path / folder).mkdir()
-            case ["pip", *arguments]:
-                python("-m", "pip", *arguments, "--no-deps", "--no-index", "--target", "lib")
-            case arguments:
-                python("-m", *arguments)
+    write_columns(tmp_path / "test.conll", sentences(30, seed=1))
+    articles = [f'{i},"{" ".join(words)}"' for i, (words, _) in enumerate(sentences(200, seed=2))]
+    (tmp_path / "articles.csv").write_text("\n".join(["id,body", *articles]))
+    for block in blocks("docs/your-data.md", "sh"):
+        if "--gold" in block:  # the person accepts every task as it is
+            tasks = srsly.read_json("tasks.json")
+            assert len(tasks) == 100
+            srsly.write_json("export.json", [x | {"annotations": x["predictions"]} for x in tasks])
+        run_commands(block, denkd, "--encoder", encoder, *QUICK)
+    assert len(srsly.read_json("scores.json")["models"]) == 2
+    assert "row,id,entity,label" in (tmp_path / "entities.csv").read_text(encoding="utf-8")
+    metadata = next(tmp_path.glob("lib/xx_denkd_sw-*/METADATA")).read_text(encoding="utf-8")
+    assert "The accuracy is on development sentences in the source language" in metadata
     assert srsly.read_json("scores.json")["ents_f"] > 0.9
     load, train = blocks("docs/your-data.md", "python")
     assert python("-c", load, cwd="lib").stdout.startswith("[('Luis', 'PER', ")
     monkeypatch.setattr(spacy_denkd, "train", partial(spacy_denkd.train, encoder=encoder))
     exec(train, {})
-    assert "dutch/report.html" in capsys.readouterr().out.splitlines()[-1]
+    assert "sw/report.html" in capsys.readouterr().out.splitlines()[-1]
 
 
 def test_the_json_lines_example_reads(tmp_path):

@@ -47,7 +47,8 @@ def train(
         ),
     ] = None,
     method: Annotated[
-        str, typer.Option(help="denkd, ftdt, single-ts, no-rl, no-ud, tcd, oi or a .cfg file.")
+        str,
+        typer.Option(help="denkd, prose, ftdt, single-ts, no-rl, no-ud, tcd, oi or a .cfg file."),
     ] = "denkd",
     configs: Configs = None,
     student: StudentConfig = "student",

@@ -11,12 +11,15 @@ from .reading import Request
 from .records import Record
 from .tagged import TagReader, is_tag, tagged_doc
 
+_LONGEST_SENTENCE = 50_000  # characters
+
 Parser = Callable[[str], tuple[list[str], list[str]]]  # a line's words and tags
 
 
 def find_parser(head: Sequence[Line]) -> Parser | None:
     """The way to cut the lines under which most have several words with a tag each."""
     lines = [line.text for line in head[:50] if not line.text.startswith("# ")]
+    lines = [text if len(text) < _LONGEST_SENTENCE else "" for text in lines]
     parsers = [partial(_joined, mark=mark, parts=n) for mark in "|/" for n in (4, 3, 2)]
     for separator in SEPARATORS[:3]:
         for words, tags in permutations(range(4), 2):

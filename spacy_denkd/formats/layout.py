@@ -21,6 +21,7 @@ _LANGUAGE_PREFIX = re.compile(r"[a-z]{2,6}(-[a-z]+)*:")
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 _UNMISTAKABLE = re.compile(r"[BI][-_][A-Z]{2}.*|[A-Z]{3}.*[-_][BI]")
 _MANY_ROWS = 10
+_LONGEST_ROW = 50_000  # characters
 
 Row = tuple[Line, list[str]]
 
@@ -107,6 +108,7 @@ def find_layout(head: Sequence[Line]) -> Layout | None:
     """With the first separator under which most lines have a tag, or else with the best."""
     lines = [x for x in head if "-DOCSTART-" not in x.text and not re.match(r"# \S+ \S", x.text)]
     lines = [line for line in lines if line.text.strip(',;" \t')]
+    lines = [x if len(x.text) < _LONGEST_ROW else x._replace(text="long") for x in lines]
     found = [layout for x in SEPARATORS if (layout := _layout(lines, x)) and layout.is_likely]
     most = (layout for layout in found if layout.is_most)
     return next(most, max(found, key=lambda layout: len(layout.rows), default=None))

@@ -1,6 +1,7 @@
 """A quick count from a plain file's bytes, so that one far too large is refused at once."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -8,13 +9,19 @@ from typing import NamedTuple
 from ..errors import DenkdError
 
 RAW_LINES, IN_COLUMNS = "line(s) of raw text", "sentence(s) in columns"
-_CHUNK = 2**24
-# By what a reader counts, and what is limited: a pattern that occurs no oftener than that.
-_SIGNS = {
-    (RAW_LINES, "tokens"): rb"[^\s][ \n]",
-    (IN_COLUMNS, "tokens"): rb"\n[^\s#,;\-]",
-    (IN_COLUMNS, "sentences"): rb"\n\r?\n[^\s\-]",
-    ("row(s)", "sentences"): rb'\}\r?\n\{"',
+_CHUNK = 2**20
+
+
+def _matches(pattern: bytes) -> Callable[[bytes], int]:
+    return lambda chunk: len(re.findall(pattern, chunk))
+
+
+# By what a reader counts and what is limited: a count that is no higher than the true one.
+_COUNTS: dict[tuple[str, str], Callable[[bytes], int]] = {
+    (RAW_LINES, "tokens"): lambda chunk: len(chunk.split()) - 1,
+    (IN_COLUMNS, "tokens"): _matches(rb"\n[^\s#,;\-]"),
+    (IN_COLUMNS, "sentences"): _matches(rb"\n\r?\n[^\s\-]"),
+    ("row(s)", "sentences"): _matches(rb'\}\r?\n\{"'),
 }
 
 
@@ -28,11 +35,11 @@ class Limit(NamedTuple):
 
     def skim(self, name: str, kind: str) -> None:
         """What passes here, such as a compressed file, is still counted as it is read."""
-        path, sign, count = Path(name), _SIGNS.get((kind, self.unit)), 0
+        path, count_in, count = Path(name), _COUNTS.get((kind, self.unit)), 0
         is_packed = re.search(r"\.(gz|bz2|xz|zip|tar|tgz|xlsx|parquet)$", name, re.IGNORECASE)
-        if not sign or is_packed or not path.is_file() or path.stat().st_size < 2 * self.most:
+        if not count_in or is_packed or not path.is_file() or path.stat().st_size < 2 * self.most:
             return
         with path.open("rb") as file:
             for chunk in iter(partial(file.read, _CHUNK), b""):
-                if (count := count + re.subn(sign, b"", chunk)[1]) > self.most:
+                if (count := count + count_in(chunk)) > self.most:
                     raise self.fault(name)

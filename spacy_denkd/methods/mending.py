@@ -18,6 +18,7 @@ from ..text.characters import is_unspaced
 from ..text.tags import Entity
 
 _CAPITALISED_SHARE = 0.85
+_SURE = 0.8
 
 
 @registry.misc("spacy-denkd.mend.v1")
@@ -30,23 +31,49 @@ def mend(corpus: list[Labelled]) -> list[Labelled]:
     return [(doc, mended(doc, soft, capitalised)) for doc, soft in corpus]
 
 
-def capitalised_labels(labelled: Iterable[Labelled]) -> set[str]:
-    """The labels whose entities nearly all begin with a capital."""
+@registry.misc("spacy-denkd.mend.v2")
+def create_mend_v2() -> LabelStep:
+    return mend_prose
+
+
+def mend_prose(corpus: list[Labelled]) -> list[Labelled]:
+    """Also where the teacher is poor, and takes so many words for names that few have a capital."""
+    capitalised, common = capitalised_labels(corpus, _SURE), common_words(corpus)
+    return [(doc, mended(doc, soft, capitalised, common)) for doc, soft in corpus]
+
+
+def common_words(corpus: Iterable[Labelled]) -> set[str]:
+    """The words that are more often in lower case than not, away from a sentence's start."""
+    lead: Counter[str] = Counter()
+    for doc, _ in corpus:
+        for token in doc[1:]:
+            lead[token.lower_] += token.is_lower - token.text[0].isupper()
+    return set(+lead)
+
+
+def capitalised_labels(labelled: Iterable[Labelled], least: float = 0.0) -> set[str]:
+    """The labels whose entities nearly all begin with a capital, of those that are `least` sure."""
     total: Counter[str] = Counter()
     capitals: Counter[str] = Counter()
     for doc, soft in labelled:
-        for start, _, label in best_entities(soft):
-            total[soft.labels[label]] += 1
-            capitals[soft.labels[label]] += doc[start].text[0].isupper()
+        for start, end, label in best_entities(soft):
+            if soft.probabilities[start:end].max(axis=1).min() >= least:
+                total[soft.labels[label]] += 1
+                capitals[soft.labels[label]] += doc[start].text[0].isupper()
     return {label for label, count in total.items() if capitals[label] > _CAPITALISED_SHARE * count}
 
 
-def mended(doc: Doc, soft: SoftLabels, capitalised: Collection[str]) -> SoftLabels:
+def mended(
+    doc: Doc, soft: SoftLabels, capitalised: Collection[str], common: Collection[str] | None = None
+) -> SoftLabels:
     """The soft labels, made certain at the words where the teacher's entities defy the spelling.
 
     Entities of one label with no space between them are joined, and those of a
     capitalised label lose the lower-case words that they begin with. One character
     of a script without spaces is a piece of a word, and no entity.
+
+    Given the `common` words, an entity of a capitalised label also loses the lower-case
+    words that it ends with, and is dropped if it has only common words.
     """
     found = best_entities(soft)
     joined: list[Entity] = []
@@ -58,6 +85,10 @@ def mended(doc: Doc, soft: SoftLabels, capitalised: Collection[str]) -> SoftLabe
     for start, end, label in joined:
         if soft.labels[label] in capitalised:
             start = next((i for i in range(start, end) if not doc[i].is_lower), end)
+        if soft.labels[label] in capitalised and common is not None:
+            end = next((i for i in range(end, start, -1) if not doc[i - 1].is_lower), start)
+            if all(token.lower_ in common or token.is_punct for token in doc[start:end]):
+                continue
         if start < end and not is_unspaced(doc[start:end].text):
             kept.append((start, end, label))
     before, after = (tags.path_of(entities, len(doc)) for entities in (found, kept))

@@ -5,7 +5,7 @@ from spacy.util import registry
 from spacy.vocab import Vocab
 
 from spacy_denkd.corpora.store import Shard, pack_arrays, write_soft_labels
-from spacy_denkd.pipeline.targets import get_soft_labels
+from spacy_denkd.pipeline.targets import SoftLabels, get_soft_labels
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 from spacy_denkd.text.tags import tag_names
 
@@ -71,3 +71,21 @@ def test_a_text_whose_names_have_no_capitals_keeps_its_lower_case_names(read, na
 
 def test_a_config_without_the_setting_gets_the_teachers_own_labels(read):
     assert tags_of(read([*USUAL, "o/B-ORG Banco/I-ORG"])) == "B-ORG I-ORG"
+
+
+def test_the_second_version_also_trims_the_end_and_drops_common_words():
+    def mended(line):
+        corpus = []
+        # Most of these "entities" are in lower case, but the teacher is not sure of those.
+        guesses = [("a/O bank/B-ORG or/O group/B-ORG", 0.5)] * 30
+        for text, sure in [*((x, 0.9) for x in USUAL), *guesses, (line, 0.7)]:
+            words, tags = zip(*(x.split("/") for x in text.split()), strict=True)
+            chosen = np.eye(len(TAGS))[[TAGS.index(tag) for tag in tags]]
+            soft = SoftLabels(LABELS, chosen * sure + (1 - sure) / 5, np.zeros(len(words)))
+            corpus.append((Doc(Vocab(), words=words), soft))
+        return tags_of(registry.misc.get("spacy-denkd.mend.v2")()(corpus)[-1][1])
+
+    assert mended("the/B-ORG Acme/I-ORG said/I-ORG") == "O B-ORG O"
+    assert mended("Bank/B-ORG Group/I-ORG fell/O") == "O O O"
+    assert mended("Bank/B-ORG of/I-ORG Lima/I-ORG") == "B-ORG I-ORG I-ORG"
+    assert mended("takes/O aspirin/B-DRUG") == "O B-DRUG"
