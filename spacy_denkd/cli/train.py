@@ -48,7 +48,7 @@ def train(
     ] = None,
     method: Annotated[
         str,
-        typer.Option(help="denkd, prose, ftdt, single-ts, no-rl, no-ud, tcd, oi or a .cfg file."),
+        typer.Option(help="denkd, prose, a baseline such as ftdt, or a .cfg file."),
     ] = "denkd",
     configs: Configs = None,
     student: StudentConfig = "student",

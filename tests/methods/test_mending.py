@@ -75,14 +75,14 @@ def test_a_config_without_the_setting_gets_the_teachers_own_labels(read):
 
 def test_the_second_version_also_trims_the_end_and_drops_common_words():
     def mended(line):
-        corpus = []
+        corpus, vocab = [], blank_pipeline().vocab
         # Most of these "entities" are in lower case, but the teacher is not sure of those.
         guesses = [("a/O bank/B-ORG or/O group/B-ORG", 0.5)] * 30
         for text, sure in [*((x, 0.9) for x in USUAL), *guesses, (line, 0.7)]:
             words, tags = zip(*(x.split("/") for x in text.split()), strict=True)
             chosen = np.eye(len(TAGS))[[TAGS.index(tag) for tag in tags]]
             soft = SoftLabels(LABELS, chosen * sure + (1 - sure) / 5, np.zeros(len(words)))
-            corpus.append((Doc(Vocab(), words=words), soft))
+            corpus.append((Doc(vocab, words=words), soft))
         return tags_of(registry.misc.get("spacy-denkd.mend.v2")()(corpus)[-1][1])
 
     assert mended("the/B-ORG Acme/I-ORG said/I-ORG") == "O B-ORG O"
