@@ -67,6 +67,35 @@ def prose() -> Rows:
 
 
 @table
+def method_prose() -> Rows:
+    yield (
+        "test set",
+        "English teacher",
+        "adapted teacher",
+        "student",
+        "lead over the English teacher",
+    )
+    for name in ("pt_bosque", "da_ddt", "zh_gsd", "hau", "swa"):
+        models = result(f"method-prose-{name}")["models"]
+        scores = (f1(model["all"]) for model in models.values())
+        yield f"`{name}`", *scores, lead(models["source teacher"]["behind"])
+
+
+@table
+def typed_text() -> Rows:
+    scores = result("typed-pt_bosque")["ents_f"]
+    yield list(scores)
+    yield [f"{100 * score:.2f}" for score in scores.values()]
+
+
+@table
+def labelling() -> Rows:
+    yield "labelled sentences", "chosen", "their words", "F1"
+    for x in result("labelling-hau")["runs"]:
+        yield x["sentences"], x["chosen"], f"{x['words']:,}", f1(x)
+
+
+@table
 def uncertainty() -> Rows:
     yield "student", "Spanish AUROC", "Spanish ECE", "Hindi AUROC", "Hindi ECE"
     langs = [result(f"{lang}-uncertainty")["uncertainty"] for lang in ("es", "hi")]

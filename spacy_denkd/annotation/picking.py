@@ -23,6 +23,7 @@ MIN_WORDS, MAX_WORDS = 4, 60
 _CANDIDATES = 20
 # A word's doubt counts for this much less each time that a chosen sentence has it.
 _REPEAT = 0.25
+_DOUBTFUL = 0.02
 
 
 class _Candidate(NamedTuple):
@@ -69,7 +70,7 @@ def pick(
                     heapq.heappush(kept, _Candidate(sum(doubts.values()), key, doubts, tagged))
                 if len(kept) > _CANDIDATES * count:
                     keys.remove(heapq.heappop(kept).key)
-    return list(_unlike(kept, count)), seen
+    return list(_unlike(_by_reach(kept), count)), seen
 
 
 def _sentences(record: Record, nlp: Language) -> Iterator[Doc]:
@@ -94,6 +95,16 @@ def _doubts(doc: Doc, extension: str) -> dict[str, float]:
         doubt = token._.get(extension) / len(doc) ** 0.5
         doubts[token.lower_] = max(doubt, doubts.get(token.lower_, 0))
     return doubts
+
+
+def _by_reach(candidates: list[_Candidate]) -> list[_Candidate]:
+    """Settling a word that is doubtful in many sentences helps in all of them."""
+    reach = Counter(word for x in candidates for word, y in x.doubts.items() if y > _DOUBTFUL)
+    weighed = []
+    for candidate in candidates:
+        doubts = {word: x * max(1, reach[word]) ** 0.5 for word, x in candidate.doubts.items()}
+        weighed.append(candidate._replace(worth=sum(doubts.values()), doubts=doubts))
+    return weighed
 
 
 def _unlike(candidates: list[_Candidate], count: int) -> Iterator[Tagged]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..errors import DenkdError
 from .brat import read_brat
 from .columns import read_columns
 from .docbin import read_docbin_records
@@ -17,11 +18,18 @@ from .tables import column_names, find_header, parse_table, sheet_lines
 from .tagged import TAG_HINT
 from .text import read_text
 
+_UNREAD = dict.fromkeys([".xls", ".ods", ".numbers"], ".xlsx or .csv")
+_UNREAD |= dict.fromkeys([".doc", ".docx", ".odt", ".pdf", ".rtf"], ".txt")
+
 
 def read_file(
     file: File, request: Request, *, encoding: str, format: str | None, join_lines: bool
 ) -> Iterator[Record]:
     suffix, tally = FORMATS[format] if format else file.suffix, request.tally
+    if suffix in _UNREAD:
+        raise DenkdError(
+            f"{file.name}: {suffix} files cannot be read. Save it as {_UNREAD[suffix]}."
+        )
     if suffix == ".spacy":
         return read_docbin_records(file.name, file.stream, request)
     if suffix == ".xlsx":

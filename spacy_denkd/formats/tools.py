@@ -55,6 +55,7 @@ def _prodigy(line: Line, row: Row, tally: Tally) -> Verdict:
         own = (row.get(key) for key in ("entities", "ents", "label", "labels"))
         return Verdict(next((x for x in own if isinstance(x, list)), []))
     spans = row.get("spans") or []
+    spans = spans if isinstance(spans, list) else [spans]
     answers = [span.get("answer") if isinstance(span, dict) else None for span in spans]
     kept = [span for span, x in zip(spans, answers, strict=True) if x in (None, "accept")]
     if len(kept) < len(spans):

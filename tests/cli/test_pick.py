@@ -22,7 +22,7 @@ def text(tmp_path):
 
 
 def test_it_picks_doubtful_readable_sentences_that_are_unlike_each_other(tmp_path):
-    nlp = scripted({"Aa": DOUBTFUL, "Bb": DOUBTFUL, "Cc": {"O": 0.7, "B-LOC": 0.3}})
+    nlp = scripted({"Aa": DOUBTFUL, "Bb": DOUBTFUL, "Cc": {"O": 0.6, "B-LOC": 0.4}})
     lines = ["Aa Bb is here. It is all sure.", "Aa Bb was here.", "Cc is here too.", "Aa Bb."]
     lines += ["Aa Bb is here.", "Aa Bb Cc " * 30, *(f"Line {i} is sure." for i in range(200))]
     (tmp_path / "a.txt").write_text("\n".join(lines))

@@ -201,6 +201,7 @@ def test_another_encoding_is_refused_until_it_is_named(read, encoding):
         ("a.jsonl", jsonl({"body": "Hola"}), "line 1: .* columns are: body. .* --text-column"),
         ("a.csv", "id,text\n1,Hola, Ana\n", "line 2: the row has 3 cells and the header has 2"),
         ("a.csv", 'id,text\n1,Sí\n2,"Hola\n3,No\n', "line 3: the quotes of this row do not close"),
+        ("a.xls", "id,text", "Save it as .xlsx or .csv"),
         ("a.xlsx", "id,text", "not a whole Excel file"),
         ("a.jsonl", jsonl({"tokens": ["a"], "ner_tags": [3]}), "line 1: the tag 3 is a number"),
         ("a.jsonl", jsonl({"tokens": ["a"], "tags": ["O", "O"]}), "1 tokens have 2 tags"),
