@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from pathlib import Path
 
 from spacy_denkd.cli.common import load_pipeline, run_script
@@ -5,7 +6,11 @@ from spacy_denkd.evaluation.spans import evaluate
 from spacy_denkd.formats import read_records
 from spacy_denkd.support.files import write_json
 
-CASES = {"as written": str, "lower case": str.lower, "capitals": str.upper}
+CASES: dict[str, Callable[[str], str]] = {
+    "as written": str,
+    "lower case": str.lower,
+    "capitals": str.upper,
+}
 
 
 def main(model: str, gold: str, output: Path) -> None:
