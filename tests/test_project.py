@@ -88,9 +88,10 @@ def test_every_entry_point_trains_the_same_model(
 def test_a_second_run_skips_all_and_a_second_language_reuses_the_teacher(workflow, project):
     commands = srsly.read_yaml(project / "project.yml")["workflows"]["all"]
     assert len(skipped(workflow("all", "zh-yue"))) == len(commands)
-    assert skipped(workflow("adaptation", "no")) == ["convert-source", "teacher"]
-    scores = srsly.read_json(project / "metrics/no-validation-seed0.json")["models"]
-    assert [model["all"]["texts"] for model in scores.values()] == [100, 100]
+    assert skipped(workflow("train-teacher", "no")) == ["teacher"]
+    workflow("validate", "zh-yue")
+    scores = srsly.read_json(project / "metrics/zh-yue-validation-seed0.json")["models"]
+    assert [model["all"]["texts"] for model in scores.values()] == [100, 100, 100]
 
 
 def test_uncertainty_is_scored_beside_the_plain_softmax(workflow, project):

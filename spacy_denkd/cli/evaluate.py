@@ -78,7 +78,7 @@ def evaluate(
         records = records or _labelled(gold, nlp, reading, limit)
         labels = {entity.label_ for x in records if x.doc for entity in x.doc.ents}
         known = {new for label in spans.entity_labels(nlp) if (new := reading.labels(label))}
-        if is_last:
+        if len(models) == 1:  # a comparison may ignore a label in case a rival has it
             reading.labels.check_used()
         if not labels:
             raise no_entities(gold)

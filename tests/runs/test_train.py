@@ -270,7 +270,7 @@ def test_a_folder_that_it_did_not_make_is_left_alone(train, tmp_path):
             'cannot read 100% of the target\'s words, such as "ሰላም".*xlm-roberta',
         ),
         ("--gold lower.conll", "Add --map loc=LOC"),
-        ("--names en.conll", "en.conll has no name with one of the labels LOC, PER, SHIP"),
+        ("--names stars.csv", "stars.csv has no name with one of the labels LOC, PER, SHIP"),
         ("--gold en.conll --method ftdt", "--gold needs a method that trains a student"),
         ("--ignore SHEEP", "Cannot ignore SHEEP"),
         ("--source-model ./nowhere", "Cannot load the source model"),
@@ -287,6 +287,7 @@ def test_a_folder_that_it_did_not_make_is_left_alone(train, tmp_path):
 def test_a_fault_stops_it_before_it_writes(denkd, train, encoder, tmp_path, options, message):
     (tmp_path / "bad.conll").write_text("En O\nLima X-LOC\n")
     (tmp_path / "lower.conll").write_text("En O\nLima B-loc\n")
+    (tmp_path / "stars.csv").write_text("Sol,STAR\n")
     (tmp_path / "amharic.txt").write_text("ሰላም ለአለም ሰላም", encoding="utf-8")
     arguments = ["--source", "en.conll", "--lang", "cy", "--output", "out"]
     arguments += [] if "amharic" in options else ["--target", "raw.txt"]
