@@ -29,7 +29,8 @@ def run(app: Callable[[], object]) -> None:
     # On Windows, `spacy project` passes on the quotes that hold a path with spaces together.
     sys.argv[1:] = [re.sub(r"^'(.*)'$", r"\1", argument) for argument in sys.argv[1:]]
     if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so as to tidy up
+        # As Ctrl-C, so as to tidy up. An experiment would take SystemExit for one cell's fault.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
     except DenkdError as error:
