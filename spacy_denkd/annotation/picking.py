@@ -9,8 +9,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..formats.records import Record
-from ..formats.sentences import sentences
-from ..formats.text import tokenise
+from ..formats.sentences import raw_sentences
 from ..pipeline.base import find_component
 from ..pipeline.student import Student
 from ..support.fingerprints import fingerprint
@@ -42,7 +41,7 @@ def sentence_keys(records: Iterable[Record], nlp: Language) -> set[str]:
     return {
         key_of(text)
         for record in records
-        for text in (record.text, *(doc.text for doc in _sentences(record, nlp)))
+        for text in (record.text, *(doc.text for doc in raw_sentences(record, nlp)))
     }
 
 
@@ -59,7 +58,7 @@ def pick(
             eligible = [
                 (doc, record)
                 for record in batch
-                for doc in _sentences(record, nlp)
+                for doc in raw_sentences(record, nlp)
                 if _is_eligible(doc, excluded, seen)
             ]
             for doc, record in nlp.pipe(eligible, as_tuples=True):
@@ -71,10 +70,6 @@ def pick(
                 if len(kept) > _CANDIDATES * count:
                     keys.remove(heapq.heappop(kept).key)
     return list(_unlike(_by_reach(kept), count)), seen
-
-
-def _sentences(record: Record, nlp: Language) -> Iterator[Doc]:
-    return sentences(tokenise(record.line, " ".join(record.text.split()), nlp))
 
 
 def _is_eligible(doc: Doc, excluded: Collection[str], seen: Counter[str]) -> bool:

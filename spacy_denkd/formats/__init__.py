@@ -19,10 +19,9 @@ from .locations import STDIN, open_files, split_name
 from .reading import Reading, Request, Tally
 from .records import Record
 from .rows import read_rows
-from .sentences import MAX_TOKENS, sentences
+from .sentences import MAX_TOKENS, raw_sentences, sentences
 from .skimming import Limit
 from .splits import is_test, split_of
-from .text import tokenise
 from .tools import once_for_all_members
 
 
@@ -87,7 +86,7 @@ def read_docs(
     """
     for record in read_records(name, nlp, reading, tags=tags, **options):
         if record.doc is None:
-            yield from sentences(tokenise(record.line, " ".join(record.text.split()), nlp))
+            yield from raw_sentences(record, nlp)
         elif not tags and len(record.doc) > MAX_TOKENS:
             yield from sentences(without_annotation(record.doc))
         elif record.text.strip():

@@ -100,7 +100,9 @@ class _RowReader:
         for _, cells in layout.rows:
             more = ["", " "] if cells[layout.tag] == "O" else [cells[layout.token]]
             words.setdefault(cells[min(layout.token + 1, layout.tag)], set()).update(more)
-        self.usual = {value for value, owners in words.items() if len(owners) > 1}
+        self.usual = {
+            value for value, owners in words.items() if len(owners) > 1
+        } | _PARTS_OF_SPEECH
 
     def has_tag(self, cells: list[str]) -> bool:
         return self.fits(cells) or (len(cells) > 1 and is_tag(cells[-1]))
@@ -134,7 +136,7 @@ class _RowReader:
             after = cells[layout.token + 1]
             is_name = word.istitle() and after.istitle() and after.isalpha() and len(after) > 2
             # A lemma begins as its word does, and a part of speech is known from other rows.
-            if is_name and after[:2] != word[:2] and after not in self.usual | _PARTS_OF_SPEECH:
+            if is_name and after[:2] != word[:2] and after not in self.usual:
                 raise line.fault(f'"{word} {after}" may be one token or two columns. {_USE_TABS}')
         return word, self.read_tag(line, tag)
 

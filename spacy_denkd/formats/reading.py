@@ -1,6 +1,5 @@
 """What a user says about the inputs, and what a reader says back."""
 
-import codecs
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -49,8 +48,7 @@ class Reading:
         formats = _by_input("--input-format", listed(input_format), names)
         for name in encodings.values():
             try:
-                codecs.lookup(name)
-                "".encode(name)  # rot13 and its like are codecs, and no encodings
+                "a".encode(name)  # rot13 and its like are codecs, and no encodings
             except LookupError as error:
                 raise DenkdError(f'"{name}" is not an encoding. Try utf-8 or latin-1.') from error
         for name in formats.values():

@@ -14,20 +14,19 @@ from .reading import Request
 from .records import Record
 from .spans import doc_with_spans
 from .tagged import TagReader, tagged_doc
-from .tools import Row, Verdict, task_data, verdict
+from .tools import SPAN_KEYS, Row, Verdict, task_data, verdict
 
 _TAG_KEYS = ("ner_tags", "tags", "labels", "ner")
-_SPAN_KEYS = ("entities", "ents", "label", "labels")
 _ROWS_TO_FIND_TEXT = 1000
 
 
 def read_rows(rows: Iterable[tuple[Line, Row]], request: Request) -> Iterator[Record]:
     tally, read_tag = request.tally, TagReader(request.tally)
+    wanted = [name.strip().lower() for name in request.text_columns]
     has_text, lacking = False, None
     for number, (line, whole) in enumerate(rows, 1):
         fields = task_data(whole) or whole
         row = {key.strip().lower(): _unpacked(key, value) for key, value in fields.items()}
-        wanted = [name.strip().lower() for name in request.text_columns]
         keys = wanted if row.keys() & set(wanted) else ["text"]
         has_text = has_text or bool(row.keys() & {*keys, "tokens"})
         if not has_text:
@@ -68,7 +67,7 @@ def no_text_column(line: Line, names: list[str], request: Request) -> DenkdError
 
 def _unpacked(key: str, value: Any) -> Any:
     """A table holds a list as text: as JSON, or as pandas writes it."""
-    is_list = key.strip().lower() in (*_TAG_KEYS, *_SPAN_KEYS, "spans", "tokens")
+    is_list = key.strip().lower() in (*_TAG_KEYS, *SPAN_KEYS, "spans", "tokens")
     if is_list and isinstance(value, str) and value.startswith("["):
         with suppress(ValueError, RecursionError):
             return json.loads(value)
@@ -95,8 +94,7 @@ def _doc(
     """A row's tokens and entities, if it gives either."""
     words = row["tokens"] if isinstance(row.get("tokens"), list) else None
     tags = next(iter(_lists(row, _TAG_KEYS, nested=False)), None) if words is not None else None
-    has_spans = decided and (text is not None or tags is None)
-    if words is not None and not (has_spans and text) and (text is None or tags is not None):
+    if words is not None and not (decided and text) and (text is None or tags is not None):
         if tags is not None and len(words) != len(tags):
             raise line.fault(f"{len(words)} tokens have {len(tags)} tags. Give each token one tag.")
         for word in words:
@@ -113,7 +111,7 @@ def _doc(
 
 def _spans(line: Line, row: Row, request: Request) -> list | None:
     """A tool carries the `spans` that we gave it along, beside the field that a person edited."""
-    edited, ours = _lists(row, _SPAN_KEYS, nested=True), _lists(row, ["spans"], nested=True)
+    edited, ours = _lists(row, SPAN_KEYS, nested=True), _lists(row, ["spans"], nested=True)
     if edited and ours and ours[0]:
         request.tally.remark(
             'Left out the "spans" of {} row(s) that have labels of their own', line

@@ -4,8 +4,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
+from spacy.language import Language
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
+
+from .records import Record
+from .text import tokenise
 
 # A training batch holds the activations of all its words, so its docs have to be bounded.
 MAX_TOKENS = 150
@@ -28,6 +32,11 @@ def sentences(doc: Doc) -> Iterator[Doc]:
                 cut += 1
             yield _part(doc, start, cut)
             start = cut
+
+
+def raw_sentences(record: Record, nlp: Language) -> Iterator[Doc]:
+    """Of a record's text, as the tokenizer of `nlp` cuts it."""
+    return sentences(tokenise(record.line, " ".join(record.text.split()), nlp))
 
 
 def _with_opening_marks(doc: Doc, start: int) -> int:

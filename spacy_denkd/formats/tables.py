@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import dropwhile, groupby, zip_longest
+from itertools import dropwhile, zip_longest
 from typing import IO, Any, NamedTuple
 
 from ..errors import DenkdError
@@ -104,8 +104,8 @@ def _by_text(rows: Rows) -> Rows:
     """Join the rows that `denkd pick --format csv` gave each entity of a text."""
     plain = ((line, {k.lower(): _unguarded(v) for k, v in row.items()}) for line, row in rows)
     by_text: dict[tuple[str, str], list[tuple[Line, dict[str, str]]]] = {}
-    for key, group in groupby(plain, key=lambda x: (x[1].get("row", ""), x[1]["text"])):
-        by_text.setdefault(key, []).extend(group)  # a person may have sorted the sheet
+    for line, row in plain:  # a person may have sorted the sheet
+        by_text.setdefault((row.get("row", ""), row["text"]), []).append((line, row))
     for (_, text), found in by_text.items():
         spans = [_span(line, row) for line, row in found if (row["entity"] + row["label"]).strip()]
         yield found[0][0], {"text": text, "spans": spans}

@@ -7,6 +7,7 @@ from .lines import Line
 from .reading import Tally
 from .records import Record
 
+SPAN_KEYS = ("entities", "ents", "label", "labels")  # besides "spans"
 _ANSWERS = ("accept", "reject", "ignore")
 
 Row = dict[str, Any]
@@ -51,8 +52,8 @@ def _prodigy(line: Line, row: Row, tally: Tally) -> Verdict:
     if row["answer"] != "accept":
         tally.remark("Left out {} row(s) whose answer is reject or ignore", line)
         return Verdict(None)
-    if "spans" not in row and row.keys() & {"entities", "ents", "label", "labels"}:
-        own = (row.get(key) for key in ("entities", "ents", "label", "labels"))
+    if "spans" not in row and row.keys() & set(SPAN_KEYS):
+        own = (row.get(key) for key in SPAN_KEYS)
         return Verdict(next((x for x in own if isinstance(x, list)), []))
     spans = row.get("spans") or []
     spans = spans if isinstance(spans, list) else [spans]

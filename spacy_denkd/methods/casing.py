@@ -11,6 +11,7 @@ from spacy.util import registry
 
 from ..corpora.store import Labelled, LabelStep
 from ..errors import check_range
+from ..formats.docbin import without_annotation
 
 _CASES: Sequence[Callable[[str], str]] = (
     str.lower,
@@ -29,8 +30,7 @@ def create_recase_v1(
 
     def augment(nlp: Language, example: Example) -> Iterator[Example]:
         reference = recased(example.reference)
-        words, spaces = [t.text for t in reference], [bool(t.whitespace_) for t in reference]
-        yield Example(Doc(nlp.vocab, words=words, spaces=spaces), reference)
+        yield Example(without_annotation(reference, nlp.vocab), reference)
 
     return augment
 

@@ -20,9 +20,14 @@ _FEW_ENTITIES = 50
 _COMMONEST = 30
 
 
-def check_encoder(name: str, docs: Sequence[Doc], subject: str) -> None:
+def check_encoder(name: str, corpora: Corpora) -> None:
     """An encoder reads a word in a script that it never saw as one unknown piece."""
     piecer = Piecer(load_tokenizer(name))
+    _check_script(name, piecer, corpora.train, "the source")
+    _check_script(name, piecer, corpora.target, "the target")
+
+
+def _check_script(name: str, piecer: Piecer, docs: Sequence[Doc], subject: str) -> None:
     step = max(1, len(docs) // _PROBED_SENTENCES)
     words = [t.text for doc in docs[::step] for t in doc if any(map(str.isalpha, t.text))]
     unknown = [word for word in words if piecer.is_unknown(word)]

@@ -135,8 +135,7 @@ def train(
     due = in_order(planned.roles.values(), only_due=True)
     training = (stage for stage in due if isinstance(stage, TrainingStage))
     for name in dict.fromkeys(block["name"] for stage in training for block in stage.encoders):
-        check_encoder(name, corpora.train, "the source")
-        check_encoder(name, corpora.target, "the target")
+        check_encoder(name, corpora)
     print_plan(planned.used, due, estimate_seconds(due, files, corpora.train))
 
     outputs = {role: stage.output for role, stage in planned.roles.items()}
