@@ -35,10 +35,9 @@ def create_soft_label_corpus_v1(
     targets: str | None = None,
     uncertainty: str | None = None,
     mend: bool | None = None,
-    more_steps: dict[str, Any] | None = None,
     gold: Path | None = None,
 ) -> Reader:
-    """The output of `denkd label`, after `steps` and `more_steps`, and any sentences in `gold`.
+    """The output of `denkd label`, after `steps`, and any sentences in `gold`.
 
     The other settings are short for a step each.
     """
@@ -49,7 +48,6 @@ def create_soft_label_corpus_v1(
         listed["weights"] = registry.misc.get("spacy-denkd.weigh.v1")(uncertainty)
     if mend is not None:
         listed["mend"] = registry.misc.get("spacy-denkd.mend.v1")() if mend else None
-    listed |= more_steps or {}
     for name, step in listed.items():
         if step is not None and not callable(step):
             raise DenkdError(f'The label step "{name}" must be a registered function, or null.')

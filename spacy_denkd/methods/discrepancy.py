@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from spacy.language import Language
 from spacy.util import registry
 from torch import Tensor
@@ -30,7 +29,7 @@ def negative_discrepancy(batch: Batch, outputs: Outputs) -> Tensor | None:
         return None
     if "reversed_logits" not in outputs:
         raise DenkdError("The discrepancy is between two heads. Give it to a denkd_teacher.")
-    logits = outputs["reversed_logits"][torch.from_numpy(batch.raw_words)]
+    logits = outputs["reversed_logits"][batch.raw_words]
     first, second = logits.softmax(dim=-1).unbind(dim=1)
     return -discrepancy_loss(first, second)
 

@@ -1,11 +1,11 @@
-import numpy as np
+"""Losses on the words that have soft labels."""
+
 import torch
 from spacy.util import registry
 from torch import Tensor
 
 from ..nn.losses import distillation_loss
 from ..pipeline.objectives import Batch, Loss, Outputs
-from ..pipeline.targets import get_soft_labels
 
 
 @registry.misc("spacy-denkd.distillation.v1")
@@ -14,15 +14,25 @@ def create_distillation_v1() -> Loss:
 
 
 def distillation(batch: Batch, outputs: Outputs) -> Tensor | None:
-    """The first head's weighted squared error on the words that have soft labels."""
-    has_soft = batch.tokens_of(lambda example: get_soft_labels(example.reference) is not None)
-    if not (has_soft & batch.words).any():
+    """The first head's weighted squared error."""
+    if not batch.soft_words.any():
         return None
-    stored = [soft for x in batch.examples if (soft := get_soft_labels(x.reference))]
-    targets = np.concatenate([soft.over(batch.component.labels) for soft in stored])
-    variance = np.concatenate([soft.variance for soft in stored])
-    student = outputs["logits"][torch.from_numpy(has_soft & batch.words), 0].softmax(dim=-1)
-    words = batch.words[has_soft]
-    return distillation_loss(
-        student, student.new_tensor(targets[words]), student.new_tensor(variance[words])
-    )
+    student = outputs["logits"][batch.soft_words, 0].softmax(dim=-1)
+    return distillation_loss(student, *map(student.new_tensor, batch.soft_labels))
+
+
+@registry.misc("spacy-denkd.soft_tagging.v1")
+def create_soft_tagging_v1() -> Loss:
+    return soft_tagging
+
+
+def soft_tagging(batch: Batch, outputs: Outputs) -> Tensor | None:
+    """The first head's cross-entropy, with the same weights.
+
+    A squared error has next to no gradient where the student is sure and wrong. This has.
+    """
+    if not batch.soft_words.any():
+        return None
+    student = outputs["logits"][batch.soft_words, 0].log_softmax(dim=-1)
+    targets, variance = map(student.new_tensor, batch.soft_labels)
+    return -(torch.exp(-variance) * (targets * student).sum(dim=-1)).mean()

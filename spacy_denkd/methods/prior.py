@@ -10,7 +10,6 @@ from functools import partial
 from itertools import takewhile
 
 import numpy as np
-import torch
 from spacy.tokens import Doc, Token
 from spacy.training import Example
 from spacy.util import registry
@@ -30,6 +29,7 @@ _MIN_SENTENCES = 20
 _MARKER_PART = 0.25
 _MARKER_STRAYS = 0.05  # its uses elsewhere, for each sentence that it opens
 _MARKER_LETTERS = 16
+_ARTICLE_LETTERS = 4
 
 Words = tuple[str, ...]
 
@@ -50,8 +50,12 @@ class Prior:
 
     def initialize(self, component: TaggerPipe, examples: Callable[[], Iterable[Example]]) -> None:
         target = [example.predicted for example in examples() if is_raw(example)]
-        component.cfg["frequent_words"] = sorted(frequent_words(target, self.share))
+        frequent = frequent_words(target, self.share)
+        component.cfg["frequent_words"] = sorted(frequent)
         component.cfg["markers"] = sorted(map(list, find_markers(target, self.share)))
+        component.cfg["name_openings"] = sorted(
+            list(x) for x in name_openings(target) if x[0] in frequent
+        )
         self._anchor = None
 
     def __call__(self, batch: Batch, outputs: Outputs) -> Tensor | None:
@@ -65,8 +69,9 @@ class Prior:
         frequent = set(found.get("frequent_words", ()))
         markers = set(map(tuple, found.get("markers", ())))
         unadapted = partial(tag_scores, self._anchor)
-        targets = prior_targets(batch.raw_docs, unadapted, frequent, markers)
-        logits = outputs["logits"][torch.from_numpy(batch.raw_words)]
+        names = set(map(tuple, found.get("name_openings", ())))
+        targets = prior_targets(batch.raw_docs, unadapted, frequent, markers, names)
+        logits = outputs["logits"][batch.raw_words]
         return tagging_loss(logits, logits.new_tensor(targets))
 
 
@@ -92,25 +97,39 @@ def find_markers(docs: Sequence[Doc], share: float) -> frozenset[Words]:
     )
 
 
+def name_openings(docs: Sequence[Doc]) -> set[Words]:
+    """Two capitalised words, such as El Salvador, that open one doc and are inside another."""
+    inside = {pair for doc in docs for token in doc[1:-1] if (pair := _capitalised_pair(token))}
+    return {pair for doc in docs if len(doc) > 1 and (pair := _capitalised_pair(doc[0])) in inside}
+
+
 def prior_targets(
     docs: Sequence[Doc],
     score: Callable[[Sequence[Doc]], Floats],
     frequent: Collection[str],
     markers: Collection[Words],
+    names: Collection[Words] = (),
 ) -> Floats:
     """A teacher's tag probabilities under the prior, (words of all docs, tags).
 
     They count only the legal sequences in which no frequent word or marker begins a
     name. One that opens a sentence is also hidden from the teacher: left in, it makes
     the words after it look less like a name.
+
+    A short word is exempt where it has a capital inside a sentence, or opens one of the `names`.
     """
-    hides = [_hidden_length(doc, frequent, markers) for doc in docs]
+
+    def is_barred(token: Token) -> bool:
+        is_name = _is_article(token) if token.i else tuple(x.text for x in token.doc[:2]) in names
+        return token.text in frequent and not is_name
+
+    hides = [_hidden_length(doc, is_barred, markers) for doc in docs]
     seen = score([d[n:].as_doc() if n else d for d, n in zip(docs, hides, strict=True)])
     sizes = np.array([len(doc) for doc in docs])
     shown = np.concatenate([np.arange(size) >= n for size, n in zip(sizes, hides, strict=True)])
     scores = np.zeros((len(shown), seen.shape[1]))
     scores[shown] = seen
-    is_frequent = np.array([token.text in frequent for doc in docs for token in doc])
+    is_frequent = np.array([is_barred(token) for doc in docs for token in doc])
     scores[is_frequent | ~shown, BEGINS] = -np.inf
     # A blank token is left out of the sequence, as it is in decoding.
     words = word_mask(docs)
@@ -118,8 +137,8 @@ def prior_targets(
     return marginals(scores[words], lengths.tolist())
 
 
-def _hidden_length(doc: Doc, frequent: Collection[str], markers: Collection[Words]) -> int:
-    lengths = (len(x) for x in _openings(doc) if x in markers or x[0] in frequent)
+def _hidden_length(doc: Doc, is_barred: Callable[[Token], bool], markers: Collection[Words]) -> int:
+    lengths = (len(x) for x in _openings(doc) if x in markers or is_barred(doc[0]))
     return max(lengths, default=0)
 
 
@@ -130,6 +149,16 @@ def _openings(doc: Doc) -> Iterator[Words]:
     yield from (letters[:end] for end in range(2, len(letters) + 1))
     if words and not letters:
         yield (words[0],)
+
+
+def _capitalised_pair(token: Token) -> Words:
+    after = token.nbor().text
+    return (token.text, after) if _is_article(token) and after.istitle() else ()
+
+
+def _is_article(token: Token) -> bool:
+    """Whether it looks like one that is part of a name."""
+    return len(token) <= _ARTICLE_LETTERS and token.text.istitle()
 
 
 def _delimited(words: Sequence[str]) -> str:

@@ -4,7 +4,7 @@ from torch import Tensor
 
 from ..nn.losses import tagging_loss
 from ..pipeline.objectives import Batch, Loss, Outputs
-from ..pipeline.targets import MISSING, gold_tags
+from ..pipeline.targets import MISSING
 
 
 @registry.misc("spacy-denkd.tagging.v1")
@@ -15,7 +15,7 @@ def create_tagging_v1() -> Loss:
 def tagging(batch: Batch, outputs: Outputs) -> Tensor | None:
     """Cross-entropy on the words that have a gold tag."""
     logits = outputs["logits"]
-    tags = torch.as_tensor(gold_tags(batch.examples, batch.component.labels), device=logits.device)
+    tags = torch.as_tensor(batch.gold, device=logits.device)
     if not (known := tags != MISSING).any():
         return None
     return tagging_loss(logits[known], torch.nn.functional.one_hot(tags[known], logits.shape[-1]))

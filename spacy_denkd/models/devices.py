@@ -1,11 +1,26 @@
 import spacy
+import torch
+from thinc.util import has_cupy_gpu
 
 from ..errors import DenkdError
 from ..nn.cpu import has_native_bf16
 
+# Batches that suit a few cores would leave most of a GPU idle.
+_GPU_BATCHES = 8
+
+
+def batch_size(on_a_cpu: int, device: torch.device) -> int:
+    return on_a_cpu if device.type == "cpu" else _GPU_BATCHES * on_a_cpu
+
 
 def use_device(gpu_id: int) -> None:
+    """Thinc keeps its device for each thread, so call this in the thread that does the work."""
     if gpu_id >= 0:
+        if has_cupy_gpu and not torch.cuda.is_available():
+            raise DenkdError(
+                f"Cannot use GPU {gpu_id}: CuPy finds it, but torch {torch.__version__} does not. "
+                "Install a CUDA build of torch that suits your driver, or use -1 for the CPU."
+            )
         try:
             spacy.require_gpu(gpu_id)
         except ValueError as error:

@@ -20,6 +20,7 @@ from ..nn.packing import Packed, pack
 from ..support.batching import by_size
 from ..text.pieces import Piecer
 from ..text.tags import Ints
+from .devices import batch_size
 from .shim import LazyShim
 from .windows import pieces_in, windows_of
 
@@ -133,13 +134,19 @@ class EncoderShim(LazyShim):
         super().finish_update(optimizer)
         forget_layouts(self.module)
 
-    def batches(self, docs: list[Doc], *, sort: bool = False) -> Iterator[tuple[Ints, Packed]]:
+    def batches(
+        self, docs: list[Doc], *, to_predict: bool = False
+    ) -> Iterator[tuple[Ints, Packed]]:
         """Packed windows, with the rows that their words have among all the docs' words."""
         own = self.settings
-        windows = list(windows_of(docs, self.piecer, own.window, own.overlap, own.plain_text))
-        if sort:
+        windows = list(
+            windows_of(
+                docs, self.piecer, own.window, own.overlap, own.plain_text, to_predict=to_predict
+            )
+        )
+        if to_predict:
             windows.sort(key=pieces_in)
-        for batch in by_size(windows, pieces_in, self.settings.batch_pieces):
+        for batch in by_size(windows, pieces_in, batch_size(own.batch_pieces, self.device)):
             batch.sort(key=pieces_in)  # equal lengths share a call of attention
             packed = pack([w.ids for w in batch], [w.firsts for w in batch], self.device)
             yield np.concatenate([w.words for w in batch]), packed
@@ -153,26 +160,37 @@ def _init(model: Model, X: Any = None, Y: Any = None) -> None:
 
 
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
+    vectors, backprop = encode(model, docs, is_train)
+    by_doc = model.ops.xp.split(vectors, np.cumsum([len(doc) for doc in docs]).tolist())[:-1]
+    return by_doc, lambda d_vectors: backprop(model.ops.xp.concatenate(d_vectors))
+
+
+def encode(
+    model: Model, docs: list[Doc], is_train: bool, *, layers: bool = False
+) -> tuple[Any, Callable]:
+    """One array for the tokens of all docs. With `layers`, it is as `Packed.by_layer` gives it."""
     shim = cast(EncoderShim, model.shims[0])
-    lengths = [len(doc) for doc in docs]
-    vectors: Any = model.ops.alloc2f(sum(lengths), shim.module.width)
+    vectors, tokens = None, sum(map(len, docs))
     pending = []
-    for rows, batch in shim.batches(docs, sort=not is_train):
+    for rows, batch in shim.batches(docs, to_predict=not is_train):
         # The module enters the precision itself: around it, Thinc turns autocast off on a GPU.
-        inputs = ArgsKwargs((batch, shim.autocast(is_train)), {})
+        inputs = ArgsKwargs((batch, shim.autocast(is_train), layers), {})
         output, backprop_batch = shim(inputs, is_train)
+        if vectors is None:
+            vectors = model.ops.xp.zeros((tokens, *output.shape[1:]), dtype="float32")
         vectors[rows] = torch2xp(output.float(), ops=model.ops)
         if output.requires_grad:
             pending.append((rows, output, backprop_batch))
 
-    def backprop(d_vectors: list[Floats2d]) -> list[Doc]:
-        flat = model.ops.xp.concatenate(d_vectors)
+    def backprop(d_vectors: Any) -> list[Doc]:
         for rows, output, backprop_batch in pending:
-            gradient = xp2torch(flat[rows], device=shim.device).to(output.dtype)
+            gradient = xp2torch(d_vectors[rows], device=shim.device).to(output.dtype)
             backprop_batch(ArgsKwargs((output,), {"grad_tensors": gradient}))
         return []
 
-    return model.ops.xp.split(vectors, np.cumsum(lengths).tolist())[:-1], backprop
+    if vectors is None:  # no token prints anything
+        vectors = model.ops.alloc((tokens, *(2,) * layers, shim.module.width))
+    return vectors, backprop
 
 
 def _dropout_passes(

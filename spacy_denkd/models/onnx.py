@@ -15,6 +15,7 @@ from thinc.api import Model, Shim
 from thinc.types import Floats2d
 
 from ..errors import DenkdError, check_range
+from ..nn.cpu import SharesCores
 from ..support.batching import by_size
 from ..text.pieces import Piecer, Window
 from ..text.tags import Floats
@@ -51,7 +52,7 @@ def require(name: str) -> Any:
         ) from error
 
 
-class OnnxShim(Shim):
+class OnnxShim(SharesCores, Shim):
     piecer: Piecer
 
     def __init__(self, window: int, overlap: int, batch_pieces: int, plain_text: bool) -> None:
@@ -75,7 +76,9 @@ class OnnxShim(Shim):
             raise DenkdError("The int8 encoder has no weights. Make it with `denkd export`.")
         vectors = np.zeros((sum(map(len, docs)), self.width), dtype=np.float32)
         # In order of length, batches need next to no padding.
-        cut = windows_of(docs, self.piecer, self.window, self.overlap, self.plain_text)
+        cut = windows_of(
+            docs, self.piecer, self.window, self.overlap, self.plain_text, to_predict=True
+        )
         windows = sorted(cut, key=pieces_in)
         batches = list(by_size(windows, pieces_in, self.batch_pieces))
         # Threads gain more from a batch each than from sharing one, if there are enough batches.
@@ -109,7 +112,7 @@ class OnnxShim(Shim):
         """It stays on the CPU."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_sessions": {}}
+        return {**super().__getstate__(), "_sessions": {}}
 
     def _session(self, threads: int) -> Any:
         key = (os.getpid(), threads)

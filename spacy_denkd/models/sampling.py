@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from spacy.tokens import Doc
 from thinc.api import Model, xp2torch
+from thinc.compat import cupy
 from thinc.types import Floats2d
 from torch import Tensor
 
@@ -57,11 +58,16 @@ def _plain_passes(
 @contextmanager
 def _seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch's and Thinc's dropout, and give the caller's random state back."""
-    state = np.random.get_state()
-    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
-        torch.manual_seed(seed)
+    state, gpus = np.random.get_state(), [device] if device.type == "cuda" else []
+    with torch.random.fork_rng(devices=gpus):
+        torch.manual_seed(seed)  # on every device
         np.random.seed(seed)
+        if gpus:
+            their_state = cupy.random.get_random_state()
+            cupy.random.set_random_state(cupy.random.RandomState(seed))
         try:
             yield
         finally:
+            if gpus:
+                cupy.random.set_random_state(their_state)
             np.random.set_state(state)

@@ -10,11 +10,11 @@ from thinc.api import ArgsKwargs, Model, PyTorchShim, get_torch_default_device, 
 from torch import Tensor, nn
 
 from ..errors import DenkdError
-from ..nn.cpu import limit_kernel_caches, make_forks_safe
+from ..nn.cpu import SharesCores, limit_kernel_caches, make_forks_safe
 from ..support.files import replacing
 
 
-class LazyShim(PyTorchShim):
+class LazyShim(SharesCores, PyTorchShim):
     """Holds a torch module that does not exist until it is initialised or loaded.
 
     Weights are stored as safetensors: Thinc's own shim stores a pickle.

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from ..errors import DenkdError, check_range
 from ..nn.heads import Heads
-from .encoder import EncoderShim
+from .encoder import EncoderShim, encode
 from .shim import LazyShim, lazy_shims
 
 Tagger = Model[list[Doc], Floats3d]
@@ -76,7 +76,32 @@ def check_own_tok2vec(model: Tagger, purpose: str, alternative: str) -> None:
         )
 
 
-def named_outputs(model: Tagger, scores: Tensor, words: Tensor | None = None) -> dict[str, Tensor]:
+def run_encoder(
+    model: Tagger, docs: list[Doc], is_train: bool, *, layers: bool
+) -> tuple[list[Any], Callable[..., object]]:
+    """The word vectors of all docs and, with `layers`, a second array with every layer's.
+
+    The callback takes a gradient for each.
+    """
+    tok2vec, flatten, _ = model.layers
+    if not layers:
+        vectors, backprop_tok2vec = tok2vec(docs, is_train)
+        words, unflatten = flatten(vectors, is_train)
+        return [words], lambda d_words: backprop_tok2vec(unflatten(d_words))
+    if not any(isinstance(shim, EncoderShim) for shim in tok2vec.shims):
+        raise DenkdError("A loss reads the encoder's layers, so it needs spacy-denkd.Encoder.v1.")
+    states, backprop_states = encode(tok2vec, docs, is_train, layers=True)
+
+    def backprop(d_words: Any, d_states: Any) -> None:
+        d_states[:, -2] += d_words
+        backprop_states(d_states)
+
+    return [states[:, -2].copy(), states], backprop
+
+
+def named_outputs(
+    model: Tagger, scores: Tensor, words: Tensor | None = None, states: Tensor | None = None
+) -> dict[str, Tensor]:
     """What objectives may read. docs/architecture.md has the shapes."""
     count = heads_of(model).count
     outputs = {"logits": scores[:, :count]}
@@ -84,7 +109,15 @@ def named_outputs(model: Tagger, scores: Tensor, words: Tensor | None = None) ->
         outputs["reversed_logits"] = scores[:, count:]
     if words is not None:
         outputs["words"] = words
+    if states is not None:
+        outputs["layers"], outputs["opening"] = states[:, :-1], states[:, -1]
     return outputs
+
+
+def predict_outputs(model: Tagger, docs: list[Doc], *, layers: bool) -> dict[str, Tensor]:
+    arrays, _ = run_encoder(model, docs, False, layers=layers)
+    scores = model.get_ref("heads").predict(arrays[0])
+    return named_outputs(model, *map(xp2torch, [scores, *arrays]))
 
 
 def take_over(model: Tagger, origin: Tagger) -> bool:

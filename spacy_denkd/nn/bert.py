@@ -73,14 +73,19 @@ class PackedBert(nn.Module):
         self.layers = nn.ModuleList(list(self.layers)[:depth])
         self.settings["depth"] = len(self.layers)
 
-    def forward(self, batch: Packed, precision: torch.autocast) -> Tensor:
-        """A vector for each word, (words, width)."""
+    def forward(self, batch: Packed, precision: torch.autocast, layers: bool = False) -> Tensor:
+        """A vector for each word, (words, width). With `layers`, what `Packed.by_layer` gives."""
         with precision:
-            return next(self.passes(batch, 1))
+            if not layers:
+                return next(self.passes(batch, 1))
+            states = [self._embed(batch)]
+            for layer in self.layers:
+                states.append(layer(states[-1], batch))
+            return batch.by_layer(states[1:])
 
     def passes(self, batch: Packed, count: int) -> Iterator[Tensor]:
         """Repeat `forward`, running the frozen layers once: they have no dropout."""
-        shared = self.norm(self.pieces(batch.ids) + self.positions(batch.positions))
+        shared = self._embed(batch)
         for layer in self.layers[: self._shared]:
             shared = layer(shared, batch)
         for _ in range(count):
@@ -88,3 +93,6 @@ class PackedBert(nn.Module):
             for layer in self.layers[self._shared : -1]:
                 states = layer(states, batch)
             yield self.layers[-1](states, batch, firsts_only=True)
+
+    def _embed(self, batch: Packed) -> Tensor:
+        return self.norm(self.pieces(batch.ids) + self.positions(batch.positions))

@@ -1,5 +1,7 @@
 import os
 from functools import cache
+from multiprocessing.context import get_spawning_popen
+from typing import Any
 
 import torch
 
@@ -31,3 +33,15 @@ def make_forks_safe() -> None:
     """Give forked children one thread: they would wait for ever on the parent's thread pool."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
+
+class SharesCores:
+    """Sent to a spawned child, as by `n_process`, this gives it one thread, as a forked one has."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_for_a_child": get_spawning_popen() is not None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.pop("_for_a_child", False):
+            torch.set_num_threads(1)
+        self.__dict__.update(state)

@@ -1,5 +1,6 @@
 """A linear layer that spends its time on a CPU multiplying, and not preparing to."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import torch
@@ -48,9 +49,9 @@ class Dense(nn.Linear):
         learns = torch.is_grad_enabled() and (input.requires_grad or self.weight.requires_grad)
         dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
         is_tuned = input.is_cpu and has_onednn()
-        if is_tuned and not learns:
+        if is_tuned and not learns and has_fused_linear():
             return self._predict(input.to(dtype), gelu)
-        if is_tuned and dtype == torch.bfloat16:
+        if is_tuned and learns and dtype == torch.bfloat16:
             output = self._learn(input.to(dtype))
         else:
             output = super().forward(input)
@@ -77,6 +78,21 @@ class Dense(nn.Linear):
     def __getstate__(self) -> dict[str, Any]:
         # oneDNN's tensors cannot be copied, and the buffers need not be.
         return {**super().__getstate__(), "_ready": None, "_scratch": None}
+
+
+@cache
+def has_fused_linear() -> bool:
+    """Whether the operators of `Dense._predict`, which are private to torch, do what it expects."""
+    with torch.random.fork_rng(devices=[]), torch.no_grad(), torch.autocast("cpu", enabled=False):
+        layer, rows = Dense(8, 8, device="cpu"), torch.randn(3, 8, device="cpu")
+        try:
+            plain, activated = (layer._predict(rows, gelu) for gelu in (False, True))
+            expected = F.linear(rows, layer.weight, layer.bias)
+            return plain.allclose(expected, atol=1e-5) and activated.allclose(
+                F.gelu(expected), atol=1e-5
+            )
+        except (AttributeError, RuntimeError, TypeError):
+            return False
 
 
 def forget_layouts(module: nn.Module) -> None:

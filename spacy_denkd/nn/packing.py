@@ -28,6 +28,14 @@ class Packed:
         cells = flat.new_zeros(rows * width, *flat.shape[1:])
         return cells.index_copy_(0, self.slots, flat).unflatten(0, (rows, width))
 
+    def by_layer(self, states: Sequence[Tensor]) -> Tensor:
+        """From each layer's (pieces, width) to (words, layers + 1, width).
+
+        After a word's own vectors comes the last layer's for the piece that opens its window.
+        """
+        openings = states[-1][self.firsts - self.positions[self.firsts]]
+        return torch.stack([*(layer[self.firsts] for layer in states), openings], dim=1)
+
 
 def pack(
     ids: Sequence[NDArray[np.integer]], firsts: Sequence[NDArray[np.integer]], device: torch.device

@@ -31,16 +31,22 @@ class PaddedEncoder(nn.Module):
                 if isinstance(module, nn.Dropout):
                     module.p = dropout if trains else 0.0
 
-    def forward(self, batch: Packed, precision: torch.autocast) -> Tensor:
-        """A vector for each word, (words, width)."""
+    def forward(self, batch: Packed, precision: torch.autocast, layers: bool = False) -> Tensor:
+        """A vector for each word, (words, width). With `layers`, what `Packed.by_layer` gives."""
         with precision:
-            return next(self.passes(batch, 1))
+            if not layers:
+                return next(self.passes(batch, 1))
+            output, mask = self._run(batch, output_hidden_states=True)
+            return batch.by_layer([states[mask] for states in output.hidden_states[1:]])
 
     def passes(self, batch: Packed, count: int) -> Iterator[Tensor]:
+        for _ in range(count):
+            output, mask = self._run(batch)
+            yield output.last_hidden_state[mask][batch.firsts]
+
+    def _run(self, batch: Packed, **options: bool) -> tuple[Any, Tensor]:
         padding = self.model.config.pad_token_id or 0
         ids = pad_sequence(list(batch.ids.split(batch.lengths)), True, padding)
         mask = torch.arange(ids.shape[1]) < torch.tensor(batch.lengths)[:, None]
         mask = mask.to(ids.device)
-        for _ in range(count):
-            states = self.model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
-            yield states[mask][batch.firsts]
+        return self.model(input_ids=ids, attention_mask=mask.long(), **options), mask

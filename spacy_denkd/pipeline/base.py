@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
+import safetensors.torch
 import torch
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
@@ -27,6 +28,7 @@ from ..models.taggers import (
     heads_of,
     named_outputs,
     resize,
+    run_encoder,
     snapshot,
     take_over,
 )
@@ -34,7 +36,7 @@ from ..nn.losses import tagging_loss
 from ..support.batching import by_size
 from ..text.tags import Floats, tag_names
 from .decoding import DECODINGS, Lattice, Prediction, set_entities
-from .objectives import Batch, Objective
+from .objectives import Batch, Objective, give_weights, reads_layers, weights_of
 from .targets import labels_in
 
 FORMAT_VERSION = 2
@@ -43,6 +45,7 @@ SCORE_WEIGHTS = {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": N
 
 # Word vectors are held for this many words at a time, however many docs a batch has.
 _WORDS_AT_ONCE = 20_000
+_LOSS_WEIGHTS = "losses.safetensors"
 
 Pipe = TypeVar("Pipe", bound="TaggerPipe")
 
@@ -132,7 +135,9 @@ class TaggerPipe(TrainablePipe):
             )
         has_weights = origin is not None and self._take_over(origin, str(start_from))
         resize(self.model, len(tag_names(self.labels)))
-        if not has_weights:
+        if origin and has_weights:
+            give_weights(self.objectives, weights_of(origin.objectives))
+        else:
             docs = islice((eg.predicted for eg in get_examples() if len(eg.predicted)), 4)
             self.model.initialize(X=[doc[:50].as_doc() for doc in docs])
         for _, loss in self.objectives.values():
@@ -157,15 +162,14 @@ class TaggerPipe(TrainablePipe):
         for label in labels_in(examples):
             self.add_label(label)
         set_dropout_rate(self.model, drop)
-        tok2vec, flatten, heads = self.model.layers
-        vectors, backprop_tok2vec = tok2vec.begin_update([eg.predicted for eg in examples])
-        words, unflatten = flatten.begin_update(vectors)
-        scores, backprop_heads = self._begin_heads(heads, words)
-        loss, (d_scores, d_words) = self._gradients(examples, scores, words)
+        docs, layers = [eg.predicted for eg in examples], reads_layers(self.objectives)
+        arrays, backprop_encoder = run_encoder(self.model, docs, True, layers=layers)
+        scores, backprop_heads = self._begin_heads(self.model.get_ref("heads"), arrays[0])
+        loss, (d_scores, d_words, *d_layers) = self._gradients(examples, scores, *arrays)
         # spaCy's components sum their gradients over the words. Beside them in a
         # shared encoder, the gradient of our mean would count for nothing.
-        scale = len(words) if has_listener(self.model) else 1
-        backprop_tok2vec(unflatten(backprop_heads(scale * d_scores) + scale * d_words))
+        scale = len(scores) if has_listener(self.model) else 1
+        backprop_encoder(backprop_heads(scale * d_scores) + scale * d_words, *d_layers)
         if sgd not in (None, False):
             self.finish_update(sgd)
         losses[self.name] += loss
@@ -229,9 +233,13 @@ class TaggerPipe(TrainablePipe):
     def to_disk(self, path: Any, *, exclude: Iterable[str] = ()) -> None:
         with weights_in(Path(path), self.model):
             super().to_disk(path, exclude=exclude)
+        if weights := weights_of(self.objectives):
+            Path(path, _LOSS_WEIGHTS).write_bytes(safetensors.torch.save(weights))
 
     def from_disk(self, path: Any, *, exclude: Iterable[str] = ()) -> "TaggerPipe":
         with self._reading(f"The model in {path}"), weights_in(Path(path), self.model):
+            if (weights := Path(path, _LOSS_WEIGHTS)).exists():
+                give_weights(self.objectives, safetensors.torch.load(weights.read_bytes()))
             return super().from_disk(path, exclude=exclude)
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "TaggerPipe":

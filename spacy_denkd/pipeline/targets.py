@@ -8,6 +8,7 @@ from spacy.attrs import ORTH
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..errors import DenkdError
 from ..text.pieces import visible
 from ..text.tags import Bools, Floats, Ints, tag_names
 
@@ -28,6 +29,15 @@ class SoftLabels(NamedTuple):
         spread = np.zeros((len(self.variance), len(tags)), dtype=np.float32)
         spread[:, [tags.index(tag) for tag in tag_names(self.labels)]] = self.probabilities
         return spread
+
+
+def stored(soft: SoftLabels, name: str) -> Floats:
+    if name not in soft.arrays:
+        raise DenkdError(
+            f'The student reads "{name}" from its soft labels, which lack it. Label the text with '
+            "a teacher of the same method, and leave out the label steps that add sentences."
+        )
+    return soft.arrays[name]
 
 
 def set_soft_labels(doc: Doc, soft: SoftLabels) -> None:

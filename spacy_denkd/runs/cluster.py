@@ -104,7 +104,7 @@ def _check_address(address: str) -> None:
 
 class _Worker:
     def __init__(self, model: str, function: Callable, gpu_id: int) -> None:
-        self.function = function
+        self.function, self.gpu_id = function, gpu_id
         self.nlp: Language | DenkdError
         use_device(gpu_id)
         try:
@@ -118,6 +118,7 @@ class _Worker:
         import pyarrow
         from ray import cloudpickle
 
+        use_device(self.gpu_id)  # Ray Data calls this in another thread
         items = map(cloudpickle.loads, block["item"].to_pylist())
         return pyarrow.table({"item": [cloudpickle.dumps(self._result(x)) for x in items]})
 

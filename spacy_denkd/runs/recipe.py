@@ -115,8 +115,10 @@ def _by_stage(
 
 
 def _has(config: Config, key: str) -> bool:
+    """Whether it has the setting, or the list of losses or label steps that the key adds to."""
+    block = key.rpartition(".")[0]
     try:
-        dot_to_object(config, key)
+        dot_to_object(config, block if block.endswith((".objectives", ".steps")) else key)
     except KeyError:
         return False
-    return "." in key
+    return bool(block)

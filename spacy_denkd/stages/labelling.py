@@ -11,14 +11,17 @@ import spacy
 import torch
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
+from torch import Tensor
 
 from ..corpora.store import PLAIN, SAMPLED, Shard, pack_arrays, read_meta, write_soft_labels
 from ..errors import DenkdError, check_range
 from ..formats.docbin import read_docbin
+from ..models.devices import batch_size
 from ..models.sampling import sample, without_dropout
-from ..models.taggers import heads_of
+from ..models.taggers import heads_of, predict_outputs
 from ..nn.losses import discrepancy, soft_labels
 from ..pipeline.base import TaggerPipe, find_component
+from ..pipeline.objectives import reads_layers
 from ..support.batching import Mapper, by_size
 from ..support.files import replacing
 from ..support.fingerprints import distinct, fingerprint
@@ -111,7 +114,8 @@ def label(
     # The text is read to its end first, for its faults and its size, but not into memory.
     with TemporaryFile() as spool:
         shards = []
-        for i, part in enumerate(by_size(distinct(docs), len, _SHARD_WORDS)):
+        words = batch_size(_SHARD_WORDS, heads_of(taggers[0].model).device)
+        for i, part in enumerate(by_size(distinct(docs), len, words)):
             text = DocBin(["ORTH"], docs=part).to_bytes()
             sizes = (spool.tell(), spool.write(text), len(part), sum(map(len, part)))
             shards.append(_Spooled(i, *sizes, finished / fingerprint(recipe, i, text)))
@@ -150,7 +154,21 @@ def label_arrays(
         heads = torch.cat([without_dropout(tagger.model, docs) for tagger in taggers], dim=1)
         arrays["one_pass"], arrays["one_head"] = heads.mean(dim=1), heads[:, 0]
         arrays["discrepancy"] = discrepancy(heads[:, 0], heads[:, -1])
+    first, *others = (_loss_arrays(tagger, docs) for tagger in taggers)
+    for name, array in first.items():
+        alike = [x[name] for x in others if name in x and x[name].shape == array.shape]
+        arrays[name] = torch.stack([array, *alike]).mean(dim=0)
     return {name: tensor.numpy() for name, tensor in arrays.items()}
+
+
+@torch.no_grad()
+def _loss_arrays(tagger: TaggerPipe, docs: list[Doc]) -> dict[str, Tensor]:
+    """What the heads that belong to its losses say of each word."""
+    losses = [loss for _, loss in tagger.objectives.values() if hasattr(loss, "arrays")]
+    if not losses:
+        return {}
+    outputs = predict_outputs(tagger.model, docs, layers=reads_layers(tagger.objectives))
+    return {name: x.cpu() for loss in losses for name, x in loss.arrays(outputs).items()}
 
 
 def _label_shard(

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from tokenizers import Tokenizer
 
+from .breaks import sentence_starts
 from .tags import Ints
 
 # The encoder sees no more of one word than this. Only the first piece is tagged.
@@ -65,35 +66,46 @@ class Piecer:
         return Piecer, (self.tokenizer_json,)
 
     def windows(
-        self, words: Sequence[str], spaces: Sequence[bool], *, size: int, overlap: int
+        self,
+        words: Sequence[str],
+        spaces: Sequence[bool],
+        *,
+        size: int,
+        overlap: int,
+        at_sentences: bool = False,
     ) -> Iterator[Window]:
         """Cover a text with windows of at most `size` pieces.
 
         `spaces` says whether a space follows each word. A word belongs to the window
-        in which it is most central, and a word without pieces belongs to none.
+        in which it is most central, and a word without pieces belongs to none. With
+        `at_sentences`, windows end where a sentence does, and overlap only inside a long one.
         """
         ids: list[int] = []
-        owners, firsts = [], []
+        owners, firsts, offsets = [], [], []
         spaced = True
         for i, (word, space) in enumerate(zip(words, spaces, strict=True)):
             pieces, first = self._cut(word, spaced)
+            offsets.append(len(ids))
             if pieces:
                 owners.append(i)
                 firsts.append(len(ids) + first)
                 ids.extend(pieces)
             spaced = space or word.isspace() or (spaced and not pieces)
         room = size - len(self._opening) - len(self._closing)
-        starts = _window_starts(len(ids), room, overlap)
         owner, position = np.array(owners, dtype=int), np.array(firsts, dtype=int)
-        handovers = np.searchsorted(position, (starts[:-1] + room + starts[1:]) / 2)
-        edges = [0, *handovers, len(owners)]
-        for start, low, high in zip(starts, edges, edges[1:], strict=False):
-            if low < high:
-                yield Window(
-                    ids=np.array(self._opening + ids[start : start + room] + self._closing),
-                    words=owner[low:high],
-                    firsts=position[low:high] - start + len(self._opening),
-                )
+        breaks = sentence_starts(words) if at_sentences and len(ids) > room else ()
+        for begin, end in _stretches([*(offsets[i] for i in breaks), len(ids)], room):
+            starts = begin + _window_starts(end - begin, room, overlap)
+            handovers = (starts[:-1] + room + starts[1:]) / 2
+            edges = np.searchsorted(position, np.ceil([begin, *handovers, end]).astype(int))
+            for start, low, high in zip(starts, edges, edges[1:], strict=False):
+                if low < high:
+                    inner = ids[start : min(start + room, end)]
+                    yield Window(
+                        ids=np.array(self._opening + inner + self._closing),
+                        words=owner[low:high],
+                        firsts=position[low:high] - start + len(self._opening),
+                    )
 
     @cached_property
     def _unknown(self) -> int | None:
@@ -128,6 +140,17 @@ class Piecer:
         if not spaced and (unspaced := self._tokenizer.token_to_id(rest)) is not None:
             ids[0] = unspaced
         return ids, 0
+
+
+def _stretches(ends: Sequence[int], room: int) -> Iterator[tuple[int, int]]:
+    """As many whole sentences as fit into the room, or else one."""
+    begin = last = 0
+    for end in ends:
+        if end - begin > room and last > begin:
+            yield begin, last
+            begin = last
+        last = end
+    yield begin, last
 
 
 def _window_starts(length: int, room: int, overlap: int) -> Ints:

@@ -31,7 +31,10 @@ def test_seeds_are_averaged_and_the_mean_covers_the_languages_that_have_both():
 
 def test_the_papers_figures_have_the_means_that_it_gives():
     paper = papers_f1()
-    for method, mean in {"denkd": 73.92, "no-rl": 67.21, "tcd": 69.60, "oi": 69.74}.items():
+    means = {"denkd": 73.92, "no-rl": 67.21, "tcd": 69.60, "oi": 69.74}
+    # It gives 68.59 for AdvPicker, whose 27 figures there have the mean 68.96.
+    means |= {"rikd": 69.10, "dualner": 69.20, "msd": 69.89, "prokd": 71.45}
+    for method, mean in means.items():
         scores = [row[method] for row in paper.values() if method in row]
         assert np.mean(scores) == pytest.approx(mean, abs=0.02)
     assert len(paper) == 27

@@ -10,7 +10,9 @@ from spacy.vocab import Vocab
 from thinc.api import Adam
 
 from spacy_denkd import DenkdError
-from spacy_denkd.nn.cpu import has_native_bf16
+from spacy_denkd.models.devices import use_device
+from spacy_denkd.nn import dense
+from spacy_denkd.nn.cpu import has_native_bf16, has_onednn
 
 KINDS = ["bert", "xlm-roberta", "distilbert"]
 DOCS = [Doc(Vocab(), words=[*words, "unseen"]) for words, _ in sentences(12)]
@@ -141,3 +143,24 @@ def test_a_bad_setting_names_what_is_allowed(encoder, settings, message):
 def test_a_folder_without_a_model_is_refused(tmp_path):
     with pytest.raises(DenkdError, match="Cannot load the encoder"):
         build(tmp_path).initialize()
+
+
+@pytest.mark.parametrize("operator", [None, lambda input, *_: input], ids=["gone", "changed"])
+def test_torchs_public_operators_stand_in_for_its_private_ones(encoder, monkeypatch, operator):
+    model = build(encoder, precision="fp32").initialize()
+    expected = model.predict(DOCS)[0]
+    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", operator)
+    monkeypatch.setattr(dense, "has_fused_linear", dense.has_fused_linear.__wrapped__)
+    assert model.predict(DOCS)[0] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.skipif(not has_onednn(), reason="this CPU has no use for them")
+def test_this_torch_has_the_private_operators():
+    assert dense.has_fused_linear()
+
+
+def test_cupy_beside_a_torch_without_cuda_is_refused(monkeypatch):
+    monkeypatch.setattr("spacy_denkd.models.devices.has_cupy_gpu", True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(DenkdError, match="Install a CUDA build of torch"):
+        use_device(0)

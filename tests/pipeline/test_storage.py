@@ -107,3 +107,28 @@ def test_an_untrained_model_says_so_before_and_after_saving(tmp_path):
     for untrained in (nlp, spacy.load(tmp_path)):
         with pytest.raises(DenkdError, match=r"no weights. Train it"):
             untrained("Lima")
+
+
+SPAWNED = """
+import multiprocessing, pickle, sys
+import spacy, torch
+
+torch.set_num_threads(3)
+
+@spacy.Language.component("threads")
+def count_threads(doc):
+    doc.user_data["threads"] = torch.get_num_threads()
+    return doc
+
+if __name__ == "__main__":
+    multiprocessing.set_start_method("spawn")
+    nlp = pickle.loads(pickle.dumps(spacy.load(sys.argv[1])))
+    nlp.add_pipe("threads")
+    for doc in (nlp("Luis"), *nlp.pipe(["Oslo"], n_process=2)):
+        print(doc.ents, doc.user_data["threads"])
+"""
+
+
+def test_spawned_children_take_one_thread_each_and_the_parent_keeps_its_own(run, tmp_path):
+    (tmp_path / "main.py").write_text(SPAWNED)
+    assert python(tmp_path / "main.py", run.student).stdout == "(Luis,) 3\n(Oslo,) 1\n"

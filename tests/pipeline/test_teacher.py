@@ -8,7 +8,7 @@ from spacy.util import registry
 from spacy.vocab import Vocab
 from thinc.api import fix_random_seed
 
-from spacy_denkd.methods.prior import find_markers, frequent_words, prior_targets
+from spacy_denkd.methods.prior import find_markers, frequent_words, name_openings, prior_targets
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 
 
@@ -104,6 +104,18 @@ def test_the_prior_hides_an_opening_frequent_word_and_lets_no_other_begin_a_name
     # The second doc has the sequences OO, BO and BI, with weights 2, 6 and 3.
     expected = [[1, 0, 0], [0.25, 0.75, 0], [2 / 11, 9 / 11, 0], [8 / 11, 0, 3 / 11]]
     assert prior_targets(docs, tag_scores, {"SEE", "of"}, ()) == pytest.approx(np.array(expected))
+
+
+def test_the_prior_lets_a_common_word_open_a_name_where_its_capital_says_so():
+    texts = ["Vive en El Salvador", "El Salvador crece", "El Presidente habla", "Ama el Caribe"]
+    docs = [Doc(Vocab(), words=text.split()) for text in texts]
+
+    def tag_scores(shown):
+        return np.log([[0.01, 0.98, 0.01] for doc in shown for _ in doc])
+
+    targets = prior_targets(docs, tag_scores, {"El", "el"}, (), name_openings(docs))
+    begins = targets[[word.lower() == "el" for word in " ".join(texts).split()], 1]
+    assert begins.round().tolist() == [1, 1, 0, 0]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import spacy
 import torch
-from helpers import ents, save_encoder, sentences, weights, write_columns
+from helpers import ROOT, ents, save_encoder, sentences, weights, write_columns
 from spacy.util import registry
 from spacy.vocab import Vocab
 
@@ -12,6 +12,7 @@ import spacy_denkd
 from spacy_denkd import DenkdError
 from spacy_denkd.corpora.store import read_soft_labels
 from spacy_denkd.pipeline.targets import get_soft_labels
+from spacy_denkd.stages.base import Stage
 
 ON = '[overlay]\non = "denkd.cfg"\n[stages]\n'
 
@@ -22,6 +23,9 @@ def train(tmp_path_factory, encoder):
     write_columns(folder / "en.conll", sentences(60))
     for seed in (1, 2):
         write_columns(folder / f"{seed}.conll", sentences(40, seed))
+
+    write_columns(folder / "tagged.conll", rows := list(sentences(10)))
+    write_columns(folder / "scrambled.conll", [(x, ["B-SHIP"] * len(x)) for x, _ in rows])
 
     def train(method, target=1, **settings):
         overrides = {f"components.{x}.model.tok2vec.frozen_layers": 1 for x in ("teacher", "ner")}
@@ -37,6 +41,7 @@ def train(tmp_path_factory, encoder):
         } | settings
         return spacy_denkd.train(*files, "cy", output, method=str(method), **settings)
 
+    train.folder = folder
     return train
 
 
@@ -179,3 +184,63 @@ def test_a_method_must_exist_and_fit_its_student(train):
         train("tri-training")
     with pytest.raises(DenkdError, match="ftdt trains no student"):
         train("ftdt", student="student-small")
+
+
+def test_each_rival_trains_its_own_student(train):
+    students = {tuple(weights(train(x).model)) for x in ("single-ts", "denkd-paper")}
+    for method in ("advpicker", "rikd", "dualner", "msd", "prokd"):
+        result = train(method)
+        students.add(tuple(weights(result.model)))
+        assert ents(spacy.load(result.model)("Luis left Oslo"))
+    assert len(students) == 7
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "configs/methods").iterdir()), ids=lambda x: x.stem)
+def test_no_stage_of_any_method_sees_the_targets_labels(train, path, monkeypatch):
+    """The stages read only their configs and these files, so equal files give equal weights."""
+
+    class Stopped(Exception):
+        pass
+
+    def finish(stage):
+        raise Stopped
+
+    monkeypatch.setattr(Stage, "finish", finish)
+    monkeypatch.setattr("spacy_denkd.runs.train.estimate_seconds", lambda *_: {})
+    stored = []
+    for target in ("tagged", "scrambled"):
+        with pytest.raises(Stopped):
+            train(path.stem, target)
+        files = sorted((train.folder / f"{path.stem}-{target}").glob("work/*.spacy"))
+        stored.append([file.read_bytes() for file in files])
+    assert stored[0] == stored[1] and len(stored[0]) == 3
+
+
+RIKD_THAT_KEEPS_ALL = """
+[overlay]
+on = "rikd.cfg"
+
+[stages]
+calibrate = {"model": "student"}
+
+[overrides]
+student.components.ner.objectives.distillation.loss = {
+    "@misc": "spacy-denkd.reinforced_distillation.v1", "steps": 3, "warmup": 1.0}
+"""
+
+
+def test_a_round_of_rikd_that_keeps_everything_is_single_ts(train, tmp_path):
+    (tmp_path / "plain.cfg").write_text(RIKD_THAT_KEEPS_ALL)
+    assert weights(train(tmp_path / "plain.cfg").model) == weights(train("single-ts").model)
+
+
+def test_a_teachers_further_heads_are_saved_and_label_the_text(train):
+    result = train("msd")
+    first, then = (
+        spacy.load(x).get_pipe("teacher").objectives["layers"].loss.weights["0.weight"]
+        for x in (result.source_teacher, result.teacher)
+    )
+    assert 0 < (then - first).abs().max() < 0.01
+    [labels] = result.model.parent.glob("work/labels*.zip")
+    for doc, soft in read_soft_labels(labels, Vocab(), {"layers"}):
+        assert soft.arrays["layers"].sum(axis=2) == pytest.approx(np.ones((len(doc), 1)))

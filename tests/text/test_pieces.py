@@ -11,8 +11,10 @@ def cutter(folder):
     text = (folder / "tokenizer.json").read_text(encoding="utf-8")
     piecer, tokenizer = Piecer(text), Tokenizer.from_str(text)
 
-    def cut(words, spaces=None, size=128, overlap=32):
-        windows = piecer.windows(words, spaces or [True] * len(words), size=size, overlap=overlap)
+    def cut(words, spaces=None, **settings):
+        windows = piecer.windows(
+            words, spaces or [True] * len(words), **{"size": 128, "overlap": 32} | settings
+        )
         return [(w, [tokenizer.id_to_token(i) for i in w.ids]) for w in windows]
 
     return cut
@@ -63,3 +65,16 @@ def test_sentencepiece_words_start_at_text_and_get_no_space_that_the_text_lacks(
     [(window, pieces)] = cut(["Lima", "国", "中", "国"], [True, False, False, False])
     assert pieces == ["<s>", "▁Lima", "▁", "国", "中", "国", "</s>"]
     assert window.firsts.tolist() == [1, 3, 4, 5]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_windows_that_end_at_sentences_overlap_only_inside_a_long_one(cut, seed):
+    rng = random.Random(seed)
+    lengths = [rng.randint(0, 9 if seed % 2 else 40) for _ in range(rng.randint(1, 20))]
+    words = [x for n in lengths for x in ("Ana", ".", "Ruiz", *["we"] * n, "today", ".")]
+    windows = cut(words, size=16, overlap=4, at_sentences=True)
+    assert [pieces[i] for window, pieces in windows for i in window.firsts] == words
+    assert max(len(pieces) for _, pieces in windows) <= 16
+    if max(lengths) <= 9:
+        assert [x for _, pieces in windows for x in pieces[1:-1]] == words
+        assert {(pieces[1], pieces[-3]) for _, pieces in windows} == {("Ana", "today")}
