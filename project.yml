@@ -1,6 +1,6 @@
 title: "DenKD: named entities for a language without labelled text"
 description: >-
-  A teacher learns from English WikiANN, adapts to raw text in the target language and
+  A teacher learns from labelled English, adapts to raw text in the target language and
   labels it. A student learns from those labels and is packaged as `xx_denkd_<lang>`.
   To set a variable, name the folder too: `spacy project run all . --vars.lang nl`.
 
@@ -21,16 +21,47 @@ vars:
   student: "student"
   # Scores are also given without the sentences that hold this word. Training never sees it.
   report_without: "REDIRECCIÓN"
-  # For `prose`: a folder of Universal NER, the pipeline to compare with, and its max_target.
+  # A folder of Universal NER. `all` fetches its English prose into this one.
   uner: "uner"
+  # Raw prose in the target language, to learn from beside WikiANN's.
+  target_text: ""
+  # For `prose`: the pipeline to compare with, and its max_target.
   baseline: "xx_ent_wiki_sm"
   prose_target: 1000
+
+# spaCy checks `checksum`, an MD5, where there is one. `convert-prose` checks `sha256`.
+assets:
+  - dest: "uner/en_ewt/train.iob2"
+    description: "English web text, labelled by the Universal NER project (CC BY-SA 4.0)"
+    url: "https://raw.githubusercontent.com/UniversalNER/UNER_English-EWT/8ed072de2fd24022cc62458997fe96a8fe191ea4/en_ewt-ud-train.iob2"
+    sha256: "647b296624433d2b0f304f81974404fb1d5ed1520cc05649b4646f5777a5497d"
+  - dest: "uner/en_ewt/dev.iob2"
+    description: "Its development split"
+    url: "https://raw.githubusercontent.com/UniversalNER/UNER_English-EWT/8ed072de2fd24022cc62458997fe96a8fe191ea4/en_ewt-ud-dev.iob2"
+    sha256: "0cafd881cf31d39897b6d588420fab8fbbe4423d271725c59921ac9dd49c0713"
+    checksum: "290a1429124a66283f436694e3aa5a3a"
 
 workflows:
   all:
     - check
     - convert-target
     - convert-source
+    - convert-prose
+    - train-teacher
+    - adapt-teacher
+    - label
+    - train-prose-teacher
+    - adapt-prose-teacher
+    - label-prose
+    - train-student
+    - calibrate
+    - evaluate
+    - package
+  paper:
+    - check
+    - convert-target
+    - convert-source
+    - no-prose
     - train-teacher
     - adapt-teacher
     - label
@@ -101,7 +132,28 @@ commands:
       - "corpus/source/train.spacy"
       - "corpus/source/dev.spacy"
 
-  # These are the stages of configs/methods/denkd.cfg. Each skips itself when it is finished.
+  - name: convert-prose
+    help: "Write English prose and the target's as DocBins, or say that there is none"
+    no_skip: true
+    script:
+      - "python scripts/convert_prose.py ${vars.lang} corpus --wikiann '${vars.wikiann}' --uner '${vars.uner}' --target-text '${vars.target_text}' --max-target ${vars.max_target} --seed ${vars.seed}"
+    deps:
+      - "scripts/convert_prose.py"
+    outputs:
+      - "corpus/${vars.lang}/prose.spacy"
+
+  - name: no-prose
+    help: "Remove those DocBins, so that the student learns from WikiANN alone"
+    no_skip: true
+    script:
+      - "python scripts/convert_prose.py ${vars.lang} corpus"
+    deps:
+      - "scripts/convert_prose.py"
+    outputs:
+      - "corpus/${vars.lang}"
+
+  # These are the stages of configs/methods/denkd.cfg or, with prose, of
+  # configs/additions/with-prose.cfg. Each skips itself when it is finished.
   - name: train-teacher
     help: "Train the teacher on English. Every target language starts from it"
     no_skip: true
@@ -135,6 +187,36 @@ commands:
       - "corpus/${vars.lang}/raw.spacy"
     outputs:
       - "training/${vars.lang}/labels.zip"
+
+  - name: train-prose-teacher
+    help: "Train a second teacher on English prose. Every target language starts from it"
+    no_skip: true
+    script:
+      - "python scripts/stage.py prose_teacher corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "corpus/source"
+    outputs:
+      - "training/prose-source/model-last"
+
+  - name: adapt-prose-teacher
+    help: "Adapt it to the target's prose"
+    no_skip: true
+    script:
+      - "python scripts/stage.py prose_adapt corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "corpus/${vars.lang}"
+    outputs:
+      - "training/${vars.lang}/prose_adapt/model-last"
+
+  - name: label-prose
+    help: "Give the target's prose soft labels"
+    no_skip: true
+    script:
+      - "python scripts/stage.py prose_labels corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "corpus/${vars.lang}"
+    outputs:
+      - "training/${vars.lang}/prose_labels.zip"
 
   - name: train-student
     help: "Train the student on the soft labels"
@@ -172,7 +254,7 @@ commands:
   - name: package
     help: "Build the wheels of the pipeline and of spacy-denkd, which it needs"
     script:
-      - "python scripts/package.py training/${vars.lang}/model ${vars.lang} metrics/${vars.lang}.json packages"
+      - "python scripts/package.py training/${vars.lang}/model ${vars.lang} metrics/${vars.lang}.json packages --wikiann"
     deps:
       - "training/${vars.lang}/model"
       - "metrics/${vars.lang}.json"
@@ -218,10 +300,10 @@ commands:
     help: "Run `denkd train` for each of them, from one teacher trained on English web text"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd train --lang pt --target corpus/prose/pt.txt --output training/prose/pt --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_denkd train --lang da --target corpus/prose/da.txt --output training/prose/da --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_denkd train --lang de --target corpus/prose/de.txt --output training/prose/de --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_denkd train --lang zh --target corpus/prose/zh.txt --output training/prose/zh --source '${vars.uner}/en_ewt/dev.iob2' --source '${vars.uner}/en_ewt/test.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd train --lang pt --target corpus/prose/pt.txt --output training/prose/pt --method prose --source '${vars.uner}/en_ewt/train.iob2' --dev '${vars.uner}/en_ewt/dev.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd train --lang da --target corpus/prose/da.txt --output training/prose/da --method prose --source '${vars.uner}/en_ewt/train.iob2' --dev '${vars.uner}/en_ewt/dev.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd train --lang de --target corpus/prose/de.txt --output training/prose/de --method prose --source '${vars.uner}/en_ewt/train.iob2' --dev '${vars.uner}/en_ewt/dev.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd train --lang zh --target corpus/prose/zh.txt --output training/prose/zh --method prose --source '${vars.uner}/en_ewt/train.iob2' --dev '${vars.uner}/en_ewt/dev.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
     deps:
       - "corpus/prose/pt.txt"
       - "corpus/prose/da.txt"
@@ -236,10 +318,10 @@ commands:
   - name: prose-evaluate
     help: "Score the students, their teachers and the baseline on raw test text"
     script:
-      - "python -m spacy_denkd evaluate training/prose/pt '${vars.uner}/pt_bosque/test.iob2' --against '${vars.baseline}' --ignore MISC --json metrics/prose-pt_bosque.json --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_denkd evaluate training/prose/da '${vars.uner}/da_ddt/test.iob2' --against '${vars.baseline}' --ignore MISC --json metrics/prose-da_ddt.json --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_denkd evaluate training/prose/de '${vars.uner}/de_pud/test.iob2' --against '${vars.baseline}' --ignore MISC --json metrics/prose-de_pud.json --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_denkd evaluate training/prose/zh '${vars.uner}/zh_gsd/test.iob2' --against '${vars.baseline}' --ignore MISC --json metrics/prose-zh_gsd.json --gpu-id ${vars.gpu_id}"
+      - "python benchmarks/prose.py training/prose/pt/model '${vars.uner}/pt_bosque/test.iob2' metrics/prose-pt_bosque.json --teachers training/prose/source --against 'baseline=${vars.baseline}' --gpu-id ${vars.gpu_id}"
+      - "python benchmarks/prose.py training/prose/da/model '${vars.uner}/da_ddt/test.iob2' metrics/prose-da_ddt.json --teachers training/prose/source --against 'baseline=${vars.baseline}' --gpu-id ${vars.gpu_id}"
+      - "python benchmarks/prose.py training/prose/de/model '${vars.uner}/de_pud/test.iob2' metrics/prose-de_pud.json --teachers training/prose/source --against 'baseline=${vars.baseline}' --gpu-id ${vars.gpu_id}"
+      - "python benchmarks/prose.py training/prose/zh/model '${vars.uner}/zh_gsd/test.iob2' metrics/prose-zh_gsd.json --teachers training/prose/source --against 'baseline=${vars.baseline}' --gpu-id ${vars.gpu_id}"
     deps:
       - "training/prose/pt/model"
       - "training/prose/da/model"

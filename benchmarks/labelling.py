@@ -1,61 +1,85 @@
+import gc
 import random
-import time
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import spacy
+import srsly
 import typer
+from rerun import run_stages
+from spacy.tokens import Doc
 
-import spacy_denkd
 from spacy_denkd.annotation.picking import pick
 from spacy_denkd.cli.common import run_script
 from spacy_denkd.evaluation.spans import evaluate
 from spacy_denkd.formats import read_records
 from spacy_denkd.formats.docbin import write_docbin
 from spacy_denkd.formats.reading import Reading
+from spacy_denkd.formats.records import Record
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 from spacy_denkd.support.files import write_json
 
+COMPARED = 100  # the size at which picking is tested against chance
+DRAWS = 3
+
 
 def main(
-    english: Annotated[Path, typer.Argument(help="The folder en_ewt of Universal NER.")],
-    language: Annotated[Path, typer.Argument(help="A language's folder of MasakhaNER.")],
-    run: Annotated[Path, typer.Argument(help="The folder to train in.")],
+    run: Annotated[Path, typer.Argument(help="The output of `denkd train --method prose`.")],
+    train: Annotated[str, typer.Argument(help="Its tags stand in for the person who labels.")],
+    test: str,
     output: Path,
-    size: Annotated[list[int], typer.Option(help="How many sentences to label. Repeats.")],
-    cache: Path | None = None,
-    draw: Annotated[int, typer.Option(help="The seed of the random sentences.")] = 0,
+    size: Annotated[list[int] | None, typer.Option(help="Sentences to label. Repeats.")] = None,
 ) -> None:
-    """Score what labelled sentences gain, picked and at random, without DATE.
+    """Tune a run's teacher as --gold does: on all the labels, and on picked and random ones.
 
-    The tags of the training split stand in for the person who labels.
+    DATE is left out. Rows that the output already has are kept, so a run can be resumed.
     """
     reading, nlp = Reading.of([], ignore="DATE"), blank_pipeline()
-    pool, test = (
-        list(read_records(language / f"{x}.txt", nlp, reading)) for x in ("train", "test")
-    )
-    settings: dict[str, Any] = {"dev": english / "dev.iob2", "cache": cache}
-    settings |= {"method": "prose", "max_target": 1000}
+    pool, records = (list(read_records(name, nlp, reading)) for name in (train, test))
+    stored: Any = srsly.read_json(output) if output.exists() else {"runs": []}
+    for chosen, draw, gold in _samples(run / "model", pool, size or []):
+        row = {"sentences": len(gold), "chosen": chosen, "draw": draw, "words": sum(map(len, gold))}
+        if not any(row.items() <= done.items() for done in stored["runs"]):
+            with TemporaryDirectory(dir=run) as folder:
+                write_docbin(path := Path(folder, "gold.spacy"), gold)
+                given = {"adapt": run / "teacher", "most_gold": path, "dev": path}
+                run_stages(
+                    {"tune": Path(folder, "tuned")},
+                    given,
+                    len(gold),
+                    additions=["gold"],
+                    overrides={"corpora.dev.limit": 1},
+                )
+                found = evaluate(spacy.load(Path(folder, "tuned")), records, total=len(records))
+            stored["runs"].append(row | {"ents_f": found.scores["ents_f"]})
+            write_json(output, stored)
+            gc.collect()  # a pipeline holds cycles
 
-    def trained(gold: Path | None) -> dict[str, Any]:
-        start = time.monotonic()
-        files = (english / "train.iob2", language / "train.txt")
-        model = spacy_denkd.train(*files, language.name, run, gold=gold, **settings).model
-        seconds = round(time.monotonic() - start)
-        return {"seconds": seconds, "ents_f": evaluate(spacy.load(model), test).scores["ents_f"]}
 
-    rows = [{"sentences": 0, "chosen": "", "words": 0, **trained(None)}]
+def _samples(
+    model: Path, pool: list[Record], sizes: list[int]
+) -> Iterator[tuple[str, int, list[Doc]]]:
+    docs = [record.doc for record in pool if record.doc]
+    yield "all", 0, docs
+    if not sizes:
+        return
     numbered = [record._replace(fields={"number": i}) for i, record in enumerate(pool)]
-    picked, _ = pick(spacy.load(run / "model"), numbered, max(size))
-    orders = {"picked": [row.fields["number"] for row in picked]}
-    orders["at random"] = random.Random(draw).sample(range(len(pool)), max(size))
-    for count in size:
-        for name, order in orders.items():
-            docs = [doc for i in order[:count] if (doc := pool[i].doc)]
-            write_docbin(gold := run / "work/chosen.spacy", docs)
-            words = sum(map(len, docs))
-            rows.append({"sentences": count, "chosen": name, "words": words, **trained(gold)})
-            write_json(output, {"runs": rows, "draw": draw})
+    rows, _ = pick(spacy.load(model), numbered, max(sizes))
+    picked = [docs[row.fields["number"]] for row in rows]
+    for count in sizes:
+        yield "picked", 0, picked[:count]
+        words = sum(map(len, picked[:count]))
+        for draw in range(DRAWS if count == COMPARED else 1):
+            shuffled = random.Random(draw).sample(docs, len(docs))
+            yield "at random", draw, shuffled[:count]
+            # Picking must not win by giving the person more to read.
+            enough = bisect_left(list(accumulate(map(len, shuffled))), words) + 1
+            if count == COMPARED and enough > count:
+                yield "at random, as many words", draw, shuffled[:enough]
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from spacy.util import load_config
+from rerun import run_stages
 
 from spacy_denkd.cli.common import load_pipeline, run_script
 from spacy_denkd.cli.export import export
@@ -12,11 +12,7 @@ from spacy_denkd.evaluation.comparison import markdown
 from spacy_denkd.evaluation.spans import evaluate
 from spacy_denkd.formats import read_records
 from spacy_denkd.formats.reading import Reading
-from spacy_denkd.runs.recipe import load_recipe
-from spacy_denkd.stages.base import Options, Stage, StoredCorpus
-from spacy_denkd.stages.training import TrainingStage
 from spacy_denkd.support.files import megabytes, write_json
-from spacy_denkd.support.fingerprints import files_fingerprint
 
 
 def main(
@@ -37,21 +33,11 @@ def main(
         raise DenkdError(f"{run} holds no finished run. Run the workflow `all` or `prose` first.")
     last = run / "teacher" / "model-last"
     teacher, meta = last if last.exists() else run / "teacher", read_meta(labels)
-    encoder = load_config(teacher / "config.cfg")["paths"]["encoder"]
-    known: dict[str, Stage | StoredCorpus] = {
-        name: StoredCorpus(path, files_fingerprint(str(path)))
-        for name, path in {"adapt": teacher, "labels": labels, "dev": dev}.items()
-    }
+    given = {"adapt": teacher, "labels": labels, "dev": dev}
     models = {"default": run / "model"}
     for size in ("small", "cnn"):
-        recipe = load_recipe("denkd", Options(), encoder=encoder, student=f"student-{size}")
-        for name, place in {"student": f"{size}-uncalibrated", "calibrate": size}.items():
-            stage = known[name] = recipe.stages[name]
-            if isinstance(stage, TrainingStage):
-                stage.scale_steps(meta["docs"])
-            stage.bind({part: known[x] for part, x in stage.inputs.items()}, recipe.options)
-            stage.name, stage.output = size, folder / place
-            stage.finish()
+        outputs = {"student": folder / f"{size}-uncalibrated", "calibrate": folder / size}
+        run_stages(outputs, given, meta["docs"], "denkd", student=f"student-{size}")
         models[size] = folder / size
     for name, origin, trim_to in (
         ("int8", "default", None),

@@ -21,7 +21,7 @@ def main(model: Path, test: Path, dev: Path, output: Path, gpu_id: int = -1) -> 
     sample = Scored.by(nlp, read_gold(dev, nlp)[:RECALIBRATION_SENTENCES], "Recalibrating")
     temperatures = {
         "as packaged": student.temperature,
-        "recalibrated": fit_temperature(sample, student.decoding),
+        "recalibrated": fit_temperature(sample, student.decoding, student.temperature),
     }
     outcomes = {"plain softmax": softmax_outcomes(scored, student.decoding)}
     for name, temperature in temperatures.items():

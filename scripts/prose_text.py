@@ -1,15 +1,15 @@
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from spacy_denkd.cli.common import load_pipeline, run_script
 from spacy_denkd.errors import DenkdError
 from spacy_denkd.formats import read_records
-from spacy_denkd.formats.wikiann import load_wikiann, split_docs
+from spacy_denkd.formats.wikiann import load_wikiann, split_docs, whole_sentences
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 from spacy_denkd.support.files import write_text
 
 TREEBANKS = {"pt": "pt_bosque", "da": "da_ddt", "zh": "zh_gsd"}
-MIN_WORDS = 10
 
 
 def main(uner: Path, wikiann: str, baseline: str, output: Path) -> None:
@@ -30,7 +30,7 @@ def main(uner: Path, wikiann: str, baseline: str, output: Path) -> None:
         write(lang, (x.text for x in read_records(uner / name / "train.iob2", nlp, tags=False)))
     # German has only a test split, so its text is those lines of WikiANN that are sentences.
     docs = split_docs(load_wikiann(wikiann, "de")["train"], nlp, with_tags=False)
-    write("de", (doc.text for doc in docs if len(doc) >= MIN_WORDS and doc[-1].text == "."))
+    write("de", (doc.text for doc in whole_sentences(docs, sys.maxsize)))
 
 
 if __name__ == "__main__":

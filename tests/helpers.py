@@ -76,7 +76,7 @@ def weights(model):
     return [file.read_bytes() for file in files]
 
 
-def save_encoder(path, kind="bert", *, contextual=False):
+def save_encoder(path, kind="bert", *, contextual=False, head=False):
     """A random encoder of two layers, saved as a Hugging Face folder.
 
     Unless it is `contextual`, a word's vector is mostly its own embedding, so that a
@@ -106,7 +106,7 @@ def save_encoder(path, kind="bert", *, contextual=False):
         initializer_range=0.1 if contextual else 0.02,
         **{inner: 64},
     )
-    model = hf.AutoModel.from_config(config)
+    model = (hf.AutoModelForMaskedLM if head else hf.AutoModel).from_config(config)
     if not contextual:
         torch.nn.init.normal_(model.get_input_embeddings().weight)
     model.save_pretrained(path)

@@ -1,19 +1,27 @@
 """The workflows, run as a user runs them, in a copy of the checkout."""
 
+import hashlib
 import os
 import re
+import runpy
 import shlex
 import shutil
 import socket
 import sys
 import zipfile
+from contextlib import chdir, redirect_stdout
+from functools import partial
+from io import StringIO
 
 import pytest
+import spacy
 import srsly
-from helpers import ROOT, python, weights
+from helpers import ROOT, flags, python, sentences, weights, write_columns
 from spacy.cli.train import train
 from spacy.tokens import DocBin
+from spacy.util import resolve_dot_names
 from spacy.vocab import Vocab
+from weasel.cli.run import project_run
 from weasel.util import load_project_config
 
 from spacy_denkd import DenkdError
@@ -28,7 +36,14 @@ def project(tmp_path_factory):
         shutil.copytree(ROOT / name, folder / name)
     for name in ("project.yml", "pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, folder)
-    for name, steps in {"teacher": 100, "adapt": 3, "student": 3}.items():
+    settings = srsly.read_yaml(folder / "project.yml")
+    for asset in settings["assets"]:  # files here stand in for the internet
+        file = folder / asset["dest"].replace("/", "-")
+        asset["url"] = str(write_columns(file, sentences(200, seed=asset["dest"])))
+        asset["sha256"] = hashlib.sha256(file.read_bytes()).hexdigest()
+    srsly.write_yaml(folder / "project.yml", settings)
+    (folder / "my text.txt").write_text("we met Omar today.\nLuis left Quito.\n")
+    for name, steps in {"teacher": 100, "adapt": 3, "student": 3, "student-mixed": 6}.items():
         text = f'[overlay]\non = "{name}.cfg"\n[training]\nmax_steps = {steps}\n'
         if name == "teacher":
             text += 'optimizer = {"head_learn_rate": {"rate": 0.01}}\n'
@@ -38,16 +53,31 @@ def project(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def workflow(project, wikiann, encoder):
-    def workflow(name, lang, *options):
-        variables = {"wikiann": wikiann, "encoder": encoder, "lang": lang, "configs": "."}
-        variables.update(max_target=60, report_without="Oslo")
-        flags = [part for key, value in variables.items() for part in (f"--vars.{key}", value)]
-        env = {**os.environ, "OMP_NUM_THREADS": "1", "HF_DATASETS_CACHE": str(project / "cache")}
-        command = ("-m", "spacy", "project", "run", name, ".", *flags, *options)
-        return python(*command, cwd=project, env=env).stdout
+    def variables(lang):
+        values = {"wikiann": wikiann, "encoder": encoder, "lang": lang, "configs": "."}
+        values.update(max_target=60, report_without="Oslo", target_text="my text.txt")
+        return {f"vars.{key}": x if key == "max_target" else str(x) for key, x in values.items()}
 
-    workflow("all", "zh-yue")
+    def workflow(name, lang, **more):
+        """Later runs stay in this process, which spares each command its imports."""
+        overrides = variables(lang) | {f"vars.{key}": x for key, x in more.items()}
+        with pytest.MonkeyPatch.context() as patch, redirect_stdout(StringIO()) as output:
+            patch.setattr("weasel.cli.run.run_command", partial(run_here, patch))
+            project_run(project, name, overrides=overrides)
+        return output.getvalue()
+
+    env = {**os.environ, "OMP_NUM_THREADS": "1", "HF_DATASETS_CACHE": str(project / "cache")}
+    command = ("-m", "spacy", "project", "run", "all", ".", *flags(variables("zh-yue")))
+    python(*command, cwd=project, env=env)
     return workflow
+
+
+def run_here(patch, command, **_):
+    is_module = command[1] == "-m"
+    patch.setattr(sys, "argv", command[1 + is_module :])
+    with pytest.raises(SystemExit) as stop:
+        (runpy.run_module if is_module else runpy.run_path)(sys.argv[0], run_name="__main__")
+    assert stop.value.code == 0
 
 
 def skipped(output):
@@ -64,30 +94,21 @@ def test_all_scores_every_model_and_never_stores_the_targets_training_tags(workf
     for scores in metrics["models"].values():
         assert scores["without Oslo"]["texts"] < scores["all"]["texts"] == 40
         assert scores["all"]["ents_f"] > 0.9
-    assert len(metrics["run"]["seconds"]) == 5
+    assert len(metrics["run"]["seconds"]) == 8
 
 
-def test_every_entry_point_trains_the_same_model(
-    workflow, project, denkd, wikiann, encoder, tmp_path, monkeypatch
-):
-    monkeypatch.chdir(project)
-    common = ("--encoder", encoder, "--configs", project, "--max-target", 60)
-    data = ("--source", f"{wikiann}:en", "--dev", f"{wikiann}:en", "--target", wikiann)
-    options = ("--lang", "zh-yue", "--as-given", "--output", tmp_path / "run")
-    assert denkd("train", *data, *options, *common) == 0
-    grid = ("--langs", "zh-yue", "--methods", "denkd", "--wikiann", wikiann)
-    assert denkd("experiment", *grid, "--output", tmp_path / "grid", *common) == 0
-    train("training/zh-yue/student/config.cfg", tmp_path / "spacy")
-
-    models = [project / "training/zh-yue/model", tmp_path / "run/model"]
-    models += (tmp_path / "grid/work").glob("calibrate-*")
-    assert [weights(model) for model in models] == 3 * [weights(tmp_path / "spacy/model-last")]
-    assert len({(model / "ner/cfg").read_text() for model in models}) == 1
+def test_the_student_learns_from_both_teachers_and_from_the_users_text(workflow, project):
+    config = spacy.util.load_config(project / "training/zh-yue/student/config.cfg")
+    with chdir(project):
+        [corpus] = resolve_dot_names(config.interpolate(), ["corpora.train"])
+        taught = {example.text.strip().lower() for example in corpus(spacy.blank("xx"))}
+    raw = DocBin().from_disk(project / "corpus/zh-yue/raw.spacy").get_docs(Vocab())
+    assert {"we met omar today.", *(doc.text.strip().lower() for doc in raw)} < taught
 
 
 def test_a_second_run_skips_all_and_a_second_language_reuses_the_teacher(workflow, project):
     commands = srsly.read_yaml(project / "project.yml")["workflows"]["all"]
-    assert len(skipped(workflow("all", "zh-yue"))) == len(commands)
+    assert len(skipped(workflow("all", "zh-yue"))) == len(commands) - 1  # convert-prose
     assert skipped(workflow("train-teacher", "no")) == ["teacher"]
     workflow("validate", "zh-yue")
     scores = srsly.read_json(project / "metrics/zh-yue-validation-seed0.json")["models"]
@@ -107,6 +128,7 @@ def test_the_wheels_work_outside_the_checkout_without_a_download(workflow, proje
     assert "spacy_denkd/configs/paper/adapt.cfg" in zipfile.ZipFile(wheels[0]).namelist()
     metadata = zipfile.ZipFile(wheels[1]).read("xx_denkd_zh_yue-0.1.0.dist-info/METADATA")
     assert b"The accuracy is on test sentences in the target language" in metadata
+    assert b"CC BY-SA 4.0" in metadata and b"WikiANN" in metadata
     python("-m", "pip", "install", "--no-deps", "--no-index", "--target", tmp_path / "lib", *wheels)
     code = """
 import spacy, spacy_denkd
@@ -124,6 +146,42 @@ print(nlp.lang, nlp.pipe_names, nlp("Luis left Oslo.").ents)
     assert output.startswith(str(tmp_path / "lib"))
     assert "spacy-denkd>=" in output
     assert output.endswith("xx ['ner', 'sentences'] (Luis, Oslo)\nes ['ner'] (Luis, Oslo)\n")
+
+
+def test_without_prose_every_entry_point_trains_the_same_model(
+    workflow, project, denkd, wikiann, encoder, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(project)
+    for path in [*project.glob("uner-*"), *project.glob("uner/*/*")]:
+        path.unlink()
+    assert "English prose cannot be had" in workflow("convert-prose", "zh-yue", target_text="")
+    for command in ("train-student", "calibrate"):
+        workflow(command, "zh-yue")
+    assert skipped(workflow("label-prose", "zh-yue")) == ["prose_labels"]
+    common = ("--encoder", encoder, "--configs", project, "--max-target", 60)
+    data = ("--source", f"{wikiann}:en", "--dev", f"{wikiann}:en", "--target", wikiann)
+    options = ("--lang", "zh-yue", "--as-given", "--output", tmp_path / "run")
+    assert denkd("train", *data, *options, *common) == 0
+    grid = ("--langs", "zh-yue", "--methods", "denkd", "--wikiann", wikiann)
+    assert denkd("experiment", *grid, "--output", tmp_path / "grid", *common) == 0
+    train("training/zh-yue/student/config.cfg", tmp_path / "spacy")
+
+    models = [project / "training/zh-yue/model", tmp_path / "run/model"]
+    models += (tmp_path / "grid/work").glob("calibrate-*")
+    assert [weights(model) for model in models] == 3 * [weights(tmp_path / "spacy/model-last")]
+    assert len({(model / "ner/cfg").read_text() for model in models}) == 1
+
+
+def test_prose_with_another_checksum_is_refused_and_paper_needs_none(tmp_path):
+    (tmp_path / "changed").write_text("Lima B-LOC")
+    asset = {"dest": "uner/en_ewt/train.iob2", "url": "changed", "sha256": "0"}
+    srsly.write_yaml(tmp_path / "project.yml", {"assets": [asset]})
+    script = (ROOT / "scripts/convert_prose.py", "es", "corpus")
+    refusal = python(*script, "--uner", "uner", cwd=tmp_path, check=False)
+    assert "is not the file that project.yml expects" in refusal.stderr
+    assert not list(tmp_path.glob("uner/*/*"))
+    workflows = srsly.read_yaml(ROOT / "project.yml")["workflows"]
+    assert set(workflows["paper"]) - set(workflows["all"]) == {"no-prose"}
 
 
 def test_windows_gives_every_command_the_same_arguments(monkeypatch):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -49,9 +50,9 @@ def calibrate(
     labels = {entity.label_ for doc in docs for entity in doc.ents}
     reading.labels.check_used(student.labels)
     check_labels(gold, labels, {x for x in student.labels if x not in reading.labels.ignored})
-    scored = Scored.by(nlp, docs, "Predicting", Student)
+    scored = replace(Scored.by(nlp, docs, "Predicting", Student), ignored=reading.labels.ignored)
     before = scored.outcomes(student.decoding, student.temperature)
-    student.temperature = fit_temperature(scored, student.decoding)
+    student.temperature = fit_temperature(scored, student.decoding, student.temperature)
     after = scored.outcomes(student.decoding, student.temperature)
     with replacing(output) as temporary:
         nlp.to_disk(temporary)

@@ -47,9 +47,9 @@ def train(
         ),
     ] = None,
     method: Annotated[
-        str,
-        typer.Option(help="denkd, prose, a baseline such as ftdt, or a .cfg file."),
-    ] = "denkd",
+        str | None,
+        typer.Option(help="prose, denkd, a baseline or a .cfg. Default: what suits the source."),
+    ] = None,
     configs: Configs = None,
     student: StudentConfig = "student",
     max_target: Annotated[

@@ -25,6 +25,7 @@ Name = str | Path
 SOURCE_LIMIT = Limit(1_000_000, "sentences", "Give a sample.")
 # A model labels no more of a raw source than the teacher has steps for.
 MAX_MODEL_LABELLED = 12_000
+_PROSE_SHARE = 0.05
 _HELD_OUT_SHARE = 0.1
 _MAX_HELD_OUT = 1000
 _GOLD_PARTS = 5  # one of them measures what the others gain
@@ -54,6 +55,11 @@ class Corpora:
     gold: list[Doc] = field(default_factory=list)
     names: list[Doc] = field(default_factory=list)
 
+    @property
+    def is_prose(self) -> bool:
+        """Running text has sentences without a name, and a list of titles has next to none."""
+        return sum(not doc.ents for doc in self.train) > _PROSE_SHARE * len(self.train)
+
     def gold_part(self, *, held_out: bool) -> list[Doc]:
         """A sentence's text decides its part, so it stays there when more gold is added."""
         is_held = [int(fingerprint(doc.text), 16) % _GOLD_PARTS == 0 for doc in self.gold]
@@ -82,10 +88,7 @@ def prepare(
     notes: list[str] = []
 
     def labelled(name: Name, split: str = "train") -> list[Doc]:
-        docs = read_docs(
-            name, nlp, reading, split=split, to_train=split == "train", limit=SOURCE_LIMIT
-        )
-        return _labelled(name, docs, notes, whole=as_given)
+        return read_labelled(name, nlp, reading, split, notes, whole=as_given)
 
     def raw(names: Sequence[Name], lang: str | None) -> Iterator[Doc]:
         for name in names:
@@ -97,14 +100,14 @@ def prepare(
     if as_given:
         target = list(islice(raw(inputs.targets, lang), max_target or None))
     else:
-        target, total = _sample(distinct(raw(inputs.targets, lang)), max_target, seed)
+        target, total = sample(distinct(raw(inputs.targets, lang)), max_target, seed)
         if total > len(target):
             notes.append(
                 f"Took {len(target):,} of the target's {total:,} distinct sentences at random. "
                 "--max-target 0 takes all."
             )
     if label_source:
-        source, total = _sample(distinct(raw(inputs.sources, None)), MAX_MODEL_LABELLED, seed)
+        source, total = sample(distinct(raw(inputs.sources, None)), MAX_MODEL_LABELLED, seed)
         source = label_source(source)
         for doc in source:
             reading.labels.apply(doc)
@@ -123,7 +126,7 @@ def prepare(
     known = labels | set(count_labels(gold))
     names = read_names(str(inputs.names), nlp, reading, known) if inputs.names else []
     reading.labels.check_used()
-    train = train if as_given else _balanced(train, random.Random(seed), notes)
+    train = train if as_given else balanced(train, seed, notes)
     return Corpora(train, dev, target, notes, gold, names)
 
 
@@ -131,7 +134,11 @@ def count_labels(docs: Iterable[Doc]) -> Counter[str]:
     return Counter(entity.label_ for doc in docs for entity in doc.ents)
 
 
-def _labelled(name: Name, read: Iterable[Doc], notes: list[str], *, whole: bool) -> list[Doc]:
+def read_labelled(
+    name: Name, nlp: Language, reading: Reading, split: str, notes: list[str], *, whole: bool
+) -> list[Doc]:
+    """Unless they are to stay `whole`, long texts are cut into sentences."""
+    read = read_docs(name, nlp, reading, split=split, to_train=split == "train", limit=SOURCE_LIMIT)
     docs: list[Doc] = []
     unannotated = 0
     for doc in read:
@@ -212,10 +219,10 @@ def _hold_out(docs: list[Doc], rng: random.Random) -> tuple[list[Doc], list[Doc]
     return [doc for doc in docs if doc.text in copies], held
 
 
-def _balanced(docs: list[Doc], rng: random.Random, notes: list[str]) -> list[Doc]:
+def balanced(docs: list[Doc], seed: int, notes: list[str]) -> list[Doc]:
     """Most prose has no name in it, and steps spent on that teach little."""
     empty = [i for i, doc in enumerate(docs) if not doc.ents]
-    dropped = set(rng.sample(empty, max(0, 2 * len(empty) - len(docs))))
+    dropped = set(random.Random(seed).sample(empty, max(0, 2 * len(empty) - len(docs))))
     if dropped:
         notes.append(
             f"{len(empty):,} source sentences have no entity. Kept {len(empty) - len(dropped):,} "
@@ -224,7 +231,7 @@ def _balanced(docs: list[Doc], rng: random.Random, notes: list[str]) -> list[Doc
     return [doc for i, doc in enumerate(docs) if i not in dropped]
 
 
-def _sample(docs: Iterator[Doc], size: int, seed: int) -> tuple[list[Doc], int]:
+def sample(docs: Iterator[Doc], size: int, seed: int) -> tuple[list[Doc], int]:
     """A uniform sample of a stream (Vitter's algorithm R), and the stream's length."""
     kept: list[Doc] = []
     total, rng = 0, random.Random(seed)

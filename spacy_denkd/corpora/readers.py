@@ -36,8 +36,9 @@ def create_soft_label_corpus_v1(
     uncertainty: str | None = None,
     mend: bool | None = None,
     gold: Path | None = None,
+    more: Reader | None = None,
 ) -> Reader:
-    """The output of `denkd label`, after `steps`, and any sentences in `gold`.
+    """The output of `denkd label`, after `steps`, then the docs in `gold` and the corpus `more`.
 
     The other settings are short for a step each.
     """
@@ -51,7 +52,7 @@ def create_soft_label_corpus_v1(
     for name, step in listed.items():
         if step is not None and not callable(step):
             raise DenkdError(f'The label step "{name}" must be a registered function, or null.')
-    return SoftLabelReader(path, [step for step in listed.values() if step], gold)
+    return SoftLabelReader(path, [step for step in listed.values() if step], gold, more)
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class SoftLabelReader:
     path: Path | None
     steps: list[LabelStep]
     gold: Path | None = None
+    more: Reader | None = None
 
     @property
     def arrays(self) -> set[str]:
@@ -80,3 +82,4 @@ class SoftLabelReader:
             yield Example(without_annotation(doc), doc)
         for doc in read_docbin(Path(self.gold), nlp.vocab) if self.gold else ():
             yield Example(without_annotation(doc), doc)
+        yield from self.more(nlp) if self.more else ()

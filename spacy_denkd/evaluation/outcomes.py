@@ -1,6 +1,6 @@
 """Predictions set against gold docs that have the same tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +31,7 @@ class Scored:
     gold: Sequence[Doc]
     labels: Sequence[str]
     scores: Sequence[Floats]  # for each doc, (tokens, tags)
+    ignored: Collection[str] = ()  # labels whose entities are neither right nor wrong
 
     @classmethod
     def by(
@@ -58,26 +59,27 @@ class Scored:
         return Lattice(self.gold, np.concatenate(self.scores), self.labels, overwrite=True)
 
     def outcomes(self, decoding: str, temperature: float = 1.0) -> Outcomes:
-        return judge(self.gold, self.lattice().decode(decoding, temperature=temperature))
+        return judge(
+            self.gold, self.lattice().decode(decoding, temperature=temperature), self.ignored
+        )
 
 
-def judge(gold: Sequence[Doc], predictions: Sequence[Prediction]) -> Outcomes:
-    """Words without a gold tag, and entities that hold one, are neither right nor wrong.
-
-    Nor is an entity of a label that the gold never uses, such as one that only the target has.
-    """
-    labels = {entity.label_ for doc in gold for entity in doc.ents}
+def judge(
+    gold: Sequence[Doc], predictions: Sequence[Prediction], ignored: Collection[str] = ()
+) -> Outcomes:
+    """Words without a gold tag, and entities that hold one, are neither right nor wrong."""
     uncertainty, wrong, confidence, right = [], [], [], []
     for doc, prediction in zip(gold, predictions, strict=True):
         known = np.array([token.ent_iob != 0 for token in doc], dtype=bool)
         truth = {(entity.start, entity.end, entity.label_) for entity in doc.ents}
         for found in prediction.entities:
-            if found.label in labels and known[found.start : found.end].all():
+            if found.label not in ignored and known[found.start : found.end].all():
                 confidence.append(found.confidence)
                 right.append((found.start, found.end, found.label) in truth)
         expected = [f"{t.ent_iob_}-{t.ent_type_}" if t.ent_type else "O" for t in doc]
         differs = np.array(expected) != np.array(prediction.tags)
-        counted = known & word_mask([doc])
+        is_judged = [tag[2:] not in ignored for tag in prediction.tags]
+        counted = known & word_mask([doc]) & np.array(is_judged, dtype=bool)
         uncertainty.append(prediction.uncertainty[counted])
         wrong.append(differs[counted])
     return Outcomes(

@@ -44,4 +44,4 @@ def softmax_outcomes(scored: Scored, decoding: str) -> Outcomes:
             for found in prediction.entities
         ]
         predictions.append(Prediction(entities, 1 - chosen))
-    return judge(scored.gold, predictions)
+    return judge(scored.gold, predictions, scored.ignored)

@@ -38,6 +38,9 @@ def read_rows(rows: Iterable[tuple[Line, Row]], request: Request) -> Iterator[Re
         decided = verdict(line, row if fields is whole else whole, tally) if request.tags else None
         if decided and decided.spans is None:
             continue
+        has_several = request.tags and len(keys) > 1
+        if has_several and (decided.spans if decided else _spans(line, row, request)):
+            raise line.fault("the row's entities belong to one text. Give one --text-column.")
         others = {key: value for key, value in fields.items() if key.strip().lower() not in keys}
         for key in keys:
             own = others if len(keys) == 1 else {**others, "column": key}

@@ -18,7 +18,7 @@ from ..text.characters import is_unspaced
 from ..text.tags import Entity
 
 _CAPITALISED_SHARE = 0.85
-_SURE = 0.8
+SURE = 0.8
 
 
 @registry.misc("spacy-denkd.mend.v1")
@@ -38,7 +38,7 @@ def create_mend_v2() -> LabelStep:
 
 def mend_prose(corpus: list[Labelled]) -> list[Labelled]:
     """Also where the teacher is poor, and takes so many words for names that few have a capital."""
-    capitalised, common = capitalised_labels(corpus, _SURE), common_words(corpus)
+    capitalised, common = capitalised_labels(corpus, SURE), common_words(corpus)
     return [(doc, mended(doc, soft, capitalised, common)) for doc, soft in corpus]
 
 
@@ -56,10 +56,9 @@ def capitalised_labels(labelled: Iterable[Labelled], least: float = 0.0) -> set[
     total: Counter[str] = Counter()
     capitals: Counter[str] = Counter()
     for doc, soft in labelled:
-        for start, end, label in best_entities(soft):
-            if soft.probabilities[start:end].max(axis=1).min() >= least:
-                total[soft.labels[label]] += 1
-                capitals[soft.labels[label]] += doc[start].text[0].isupper()
+        for start, _, label in best_entities(soft, least):
+            total[soft.labels[label]] += 1
+            capitals[soft.labels[label]] += doc[start].text[0].isupper()
     return {label for label, count in total.items() if capitals[label] > _CAPITALISED_SHARE * count}
 
 
@@ -100,6 +99,8 @@ def mended(
     )
 
 
-def best_entities(soft: SoftLabels) -> list[Entity]:
+def best_entities(soft: SoftLabels, least: float = 0.0) -> list[Entity]:
+    """Those of the best legal tags, if each of their words is at least so sure."""
     scores = np.log(np.maximum(soft.probabilities, np.finfo(np.float32).tiny))
-    return tags.entities(tags.best_path(scores, [len(scores)]))
+    found = tags.entities(tags.best_path(scores, [len(scores)]))
+    return [x for x in found if soft.probabilities[x[0] : x[1]].max(axis=1).min() >= least]

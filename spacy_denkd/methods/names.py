@@ -13,9 +13,7 @@ from ..corpora.store import Labelled, LabelStep
 from ..errors import DenkdError, check_range
 from ..formats.docbin import read_docbin
 from ..text import tags
-from .mending import best_entities
-
-_SURE = 0.8
+from .mending import SURE, best_entities
 
 
 @registry.misc("spacy-denkd.names.v1")
@@ -64,11 +62,7 @@ def _with_evidence(labelled: Labelled, matcher: PhraseMatcher, odds: float) -> L
 def _swapped(labelled: Labelled, names: Sequence[Sequence[Doc]]) -> Iterator[Labelled]:
     """The sentence with a known name in the place of one of its surest entities, if it has any."""
     doc, soft = labelled
-    sure = [
-        (start, end, label)
-        for start, end, label in best_entities(soft)
-        if names[label] and soft.probabilities[start:end].max(axis=1).min() > _SURE
-    ]
+    sure = [entity for entity in best_entities(soft, SURE) if names[entity[2]]]
     if sure:
         start, end, label = random.choice(sure)
         name = random.choice(names[label])

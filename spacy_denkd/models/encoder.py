@@ -123,12 +123,7 @@ class EncoderShim(LazyShim):
         # Only packed batches on a CPU give a text the same bf16 result beside any others.
         is_safe = is_train or (isinstance(self.module, PackedBert) and self.device.type == "cpu")
         wanted = {"auto": is_safe, "bf16": True, "fp32": False}[self.settings.precision]
-        if self.device.type == "cuda":
-            # bf16 has the range of fp32, so unlike fp16 it needs no scaling of the loss.
-            is_native = torch.cuda.is_bf16_supported(including_emulation=False)
-            return torch.autocast("cuda", torch.bfloat16, enabled=wanted and is_native)
-        wanted = wanted and self.device.type == "cpu"
-        return torch.autocast("cpu", torch.bfloat16, enabled=wanted and has_native_bf16())
+        return autocast(self.device, wanted)
 
     def finish_update(self, optimizer: Optimizer) -> None:
         super().finish_update(optimizer)
@@ -150,6 +145,16 @@ class EncoderShim(LazyShim):
             batch.sort(key=pieces_in)  # equal lengths share a call of attention
             packed = pack([w.ids for w in batch], [w.firsts for w in batch], self.device)
             yield np.concatenate([w.words for w in batch]), packed
+
+
+def autocast(device: torch.device, wanted: bool) -> torch.autocast:
+    """bf16, if it is wanted and the device has it."""
+    if device.type == "cuda":
+        # bf16 has the range of fp32, so unlike fp16 it needs no scaling of the loss.
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast("cuda", torch.bfloat16, enabled=wanted and is_native)
+    wanted = wanted and device.type == "cpu"
+    return torch.autocast("cpu", torch.bfloat16, enabled=wanted and has_native_bf16())
 
 
 def _init(model: Model, X: Any = None, Y: Any = None) -> None:

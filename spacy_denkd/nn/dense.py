@@ -30,9 +30,11 @@ class _Bf16Linear(torch.autograd.Function):
         return F.linear(input, buffers.weight.copy_(weight), bias.bfloat16())
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, Tensor, Tensor, None]:
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         (input, weight), buffers, d_output = ctx.saved_tensors, ctx.buffers, gradients[0]
         d_input = d_output @ buffers.weight if ctx.needs_input_grad[0] else None
+        if not ctx.needs_input_grad[1]:  # a frozen layer above one that learns
+            return d_input, None, None, None
         d_weight = torch.mm(d_output.T, input, out=buffers.product)
         # Autograd takes the first gradient's memory as `weight.grad`, and adds later ones to it.
         d_weight = buffers.gradient.copy_(d_weight) if weight.grad is None else d_weight.float()

@@ -6,7 +6,7 @@ transformers takes seconds to import, so only the functions that need it import 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from tokenizers import Tokenizer
@@ -39,13 +39,7 @@ def load_pretrained(name: str) -> tuple[Encoder, str]:
 
     tokenizer = load_tokenizer(name)
     with _loading(name, _NAME_ONE):
-        model, loading = AutoModel.from_pretrained(
-            name,
-            dtype=torch.float32,
-            use_safetensors=True,
-            trust_remote_code=False,
-            output_loading_info=True,
-        )
+        model, loading = _from_pretrained(AutoModel, name)
     # transformers gives random values to the weights that a checkpoint lacks.
     if missing := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
         theirs = "".join(f", and has {key}" for key in sorted(loading["unexpected_keys"])[:1])
@@ -60,13 +54,7 @@ def load_pretrained(name: str) -> tuple[Encoder, str]:
             f"{pieces:,}. Save the tokenizer that it was trained with beside it."
         )
     config = model.config
-    packable = (
-        config.model_type in _PACKABLE
-        and config.hidden_act == "gelu"
-        and getattr(config, "position_embedding_type", "absolute") == "absolute"
-        and not config.is_decoder
-    )
-    if packable:
+    if _is_packable(config):
         return _packed(model), tokenizer
     try:
         with torch.no_grad():
@@ -78,6 +66,47 @@ def load_pretrained(name: str) -> tuple[Encoder, str]:
             f'The encoder "{name}" ({config.model_type}) does not run on text alone, as it needs a '
             f"decoder, a language's id or another input. {_SUPPORTED}"
         ) from error
+
+
+def load_masked(name: str) -> tuple[PackedBert, str, dict[str, Tensor], int] | None:
+    """The encoder, its tokenizer, its pretraining head and the id of its mask, if it has them."""
+    from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer
+
+    with _loading(name, _NAME_ONE):
+        if not _is_packable(AutoConfig.from_pretrained(name, trust_remote_code=False)):
+            return None
+        model, loading = _from_pretrained(AutoModelForMaskedLM, name)
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    if loading["missing_keys"] or not model.config.tie_word_embeddings:
+        return None
+    if hasattr(model, "cls"):
+        top = model.cls.predictions
+        parts = {"dense": top.transform.dense, "norm": top.transform.LayerNorm}
+    else:
+        top = model.lm_head
+        parts = {"dense": top.dense, "norm": top.layer_norm}
+    head = torch.nn.ModuleDict(parts).state_dict() | {"bias": top.bias.detach()}
+    encoder = cast(PackedBert, _packed(model.base_model))
+    return encoder, tokenizer.backend_tokenizer.to_str(), head, tokenizer.mask_token_id
+
+
+def _from_pretrained(kind: Any, name: str) -> tuple[Any, dict[str, Any]]:
+    return kind.from_pretrained(
+        name,
+        dtype=torch.float32,
+        use_safetensors=True,
+        trust_remote_code=False,
+        output_loading_info=True,
+    )
+
+
+def _is_packable(config: Any) -> bool:
+    return (
+        config.model_type in _PACKABLE
+        and config.hidden_act == "gelu"
+        and getattr(config, "position_embedding_type", "absolute") == "absolute"
+        and not config.is_decoder
+    )
 
 
 def load_tokenizer(name: str) -> str:

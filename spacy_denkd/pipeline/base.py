@@ -36,6 +36,7 @@ from ..nn.losses import tagging_loss
 from ..support.batching import by_size
 from ..text.tags import Floats, tag_names
 from .decoding import DECODINGS, Lattice, Prediction, set_entities
+from .masked_words import MaskedWords
 from .objectives import Batch, Objective, give_weights, reads_layers, weights_of
 from .targets import labels_in
 
@@ -47,7 +48,7 @@ SCORE_WEIGHTS = {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": N
 _WORDS_AT_ONCE = 20_000
 _LOSS_WEIGHTS = "losses.safetensors"
 
-Pipe = TypeVar("Pipe", bound="TaggerPipe")
+Pipe = TypeVar("Pipe", bound="TaggerPipe | MaskedWords")
 
 
 class TaggerPipe(TrainablePipe):
@@ -117,6 +118,7 @@ class TaggerPipe(TrainablePipe):
         nlp: Language | None = None,
         labels: list[str] | None = None,
         start_from: str | Path | None = None,
+        lower_layers_from: str | Path | None = None,
     ) -> None:
         """Take the labels from the data, and the weights from `start_from` if it is given."""
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
@@ -140,6 +142,8 @@ class TaggerPipe(TrainablePipe):
         else:
             docs = islice((eg.predicted for eg in get_examples() if len(eg.predicted)), 4)
             self.model.initialize(X=[doc[:50].as_doc() for doc in docs])
+        if lower_layers_from:
+            find_component(load_model(lower_layers_from), MaskedWords).put_under(self.model)
         for _, loss in self.objectives.values():
             if hasattr(loss, "initialize"):
                 loss.initialize(self, get_examples)

@@ -65,6 +65,9 @@ def estimate_seconds(
     def pace_of(stage: Stage | StoredCorpus) -> _Pace:
         if not isinstance(stage, TrainingStage):
             return pace_of(next(iter(getattr(stage, "needs", {}).values())))
+        if all("window" not in block for block in stage.encoders) and stage.encoders:
+            # Masked words cost about what tagging does.
+            return pace_of(next(x for x in stages if stage in x.needs.values()))
         name = json.dumps(stage.encoders)
         paces[name] = paces.get(name) or _Pace(stage, gold)
         return paces[name]
@@ -85,7 +88,7 @@ def estimate_seconds(
         total = 2 * pace.loading
         if isinstance(stage, TrainingStage) and not isinstance(stage, FirstHeadStage):
             training = stage.config.interpolate()["training"]
-            for part in needs.keys() - {"teacher"}:
+            for part in needs.keys() - {"teacher", "lower"}:
                 docs = docs_of(needs[part])
                 if part == "names":
                     continue

@@ -43,7 +43,8 @@ def claimed(folder: Path, command: str = "train") -> Iterator[None]:
     except Timeout as error:
         raise DenkdError(f"Another run is using {folder}. Wait, or name a new folder.") from error
     with lock:
-        write_json(folder / _MARKERS[command], read_state(folder, command))
+        began = {"first_release": True} if is_from_first_release(folder) else {}
+        write_json(folder / _MARKERS[command], read_state(folder, command) | began)
         yield
 
 
@@ -58,6 +59,12 @@ def read_state(folder: Path, command: str = "train") -> dict[str, Any]:
         raise DenkdError(f"{path} is damaged. Name a new folder.") from error
     check_format(str(path), version, FORMAT_VERSION)
     return state
+
+
+def is_from_first_release(folder: Path) -> bool:
+    """Such a run keeps the default method that it began with."""
+    state = read_state(folder)
+    return "first_release" in state or ("source_teacher" in state and "outputs" not in state)
 
 
 def update_state(folder: Path, **values: Any) -> None:

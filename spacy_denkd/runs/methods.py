@@ -11,11 +11,11 @@ import catalogue
 
 from ..errors import DenkdError
 from ..stages.base import Stage, kinds
-from ..stages.configs import SHIPPED, composed, merged, naming
+from ..stages.configs import ADDITIONS, SHIPPED, composed, merged, naming
 
-CORPORA = ("source", "dev", "target", "gold", "most_gold", "names")
+CORPORA: tuple[str, ...] = ("source", "dev", "target", "gold", "most_gold", "names")
+CORPORA += ("prose_source", "prose_dev", "prose_target")  # which the workflow `all` has
 ROLES = ("source_teacher", "teacher", "tuned_teacher", "model")
-ADDITIONS = SHIPPED / "additions"
 _SHIPPED = SHIPPED / "methods"
 _TRAINS_OR_LABELS = {"spacy-denkd.train.v1", "spacy-denkd.label.v1"}
 
@@ -71,8 +71,8 @@ class Method:
         for number, encoder in enumerate(encoders, 2):
             for name in filter(copied.__contains__, stages):
                 block = {**self.blocks[name], "title": f"{stages[name].title} ({number})"}
-                if "start_from" in block:
-                    block["start_from"] += f"_{number}"
+                for part in {"start_from", "lower_layers_from"} & block.keys():
+                    block[part] += f"_{number}"
                 blocks[f"{name}_{number}"], copies[f"{name}_{number}"] = block, (name, encoder)
             blocks[first]["models"] += [f"{name}_{number}" for name in models]
         return replace(self, blocks=blocks, copies=copies)

@@ -11,12 +11,11 @@ from thinc.api import Config
 
 from ..errors import DenkdError, check_choice, check_range
 from ..stages.base import Options, Stage
-from ..stages.configs import SHIPPED, filled, naming, read_config
+from ..stages.configs import ADDITIONS, SHIPPED, filled, naming, read_config
 from ..stages.labelling import LabellingStage
 from ..stages.training import INPUT_PATHS, FirstHeadStage, TrainingStage
-from .methods import ADDITIONS, Method, load_method
+from .methods import Method, load_method
 
-# The config that `--student` takes the place of.
 STUDENT = "student"
 
 
@@ -54,7 +53,7 @@ def load_recipe(
         chosen = chosen.with_teachers([str(name) for name in other_encoders])
     stages = chosen.stages()
     training = {name: x for name, x in stages.items() if isinstance(x, TrainingStage)}
-    students = [x for x in training.values() if x.config_name == STUDENT]
+    students = [x for x in training.values() if _is_student(x.config_name)]
     if student != STUDENT and all(isinstance(x, FirstHeadStage) for x in students):
         raise DenkdError(f"{chosen.name} trains no student, so it cannot take {student}.")
 
@@ -78,9 +77,14 @@ def load_recipe(
     return Recipe(chosen, stages, by_stage, str(encoder), options)
 
 
+def _is_student(config: str) -> bool:
+    """Whether `--student` takes its place."""
+    return config.startswith(STUDENT) and not config.endswith(".cfg")
+
+
 def _find_config(name: str, method: Method, folder: Path, student: str) -> Path:
     """A name with .cfg is a file beside the method. Any other is in the folder of configs."""
-    if name == STUDENT:
+    if _is_student(name) and student != STUDENT:
         name = student
         if students := tuple(sorted(path.stem for path in folder.glob(f"{STUDENT}*.cfg"))):
             check_choice("student", student, students)
@@ -115,10 +119,13 @@ def _by_stage(
 
 
 def _has(config: Config, key: str) -> bool:
-    """Whether it has the setting, or the list of losses or label steps that the key adds to."""
+    """Whether it has the setting, or the open list that the key adds to."""
     block = key.rpartition(".")[0]
+    is_open = block.endswith((".objectives", ".steps")) or block.startswith(
+        "initialize.components."
+    )
     try:
-        dot_to_object(config, block if block.endswith((".objectives", ".steps")) else key)
+        dot_to_object(config, block if is_open else key)
     except KeyError:
         return False
     return bool(block)

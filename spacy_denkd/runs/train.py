@@ -4,6 +4,7 @@ import re
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ from ..support.files import clear_leftovers, replacing
 from ..support.fingerprints import docs_fingerprint, files_fingerprint, fingerprint
 from .checks import check_encoder, warn_of
 from .estimate import estimate_seconds
-from .folder import check_folder, claimed, record_outputs
+from .folder import check_folder, claimed, is_from_first_release, record_outputs
 from .plan import Plan, in_order, keyed_name, plan
 from .recipe import STUDENT, load_recipe
 from .released import adopt_released
@@ -55,7 +56,7 @@ def train(
     names: Name | None = None,
     source_model: Name | None = None,
     encoder: Name | Sequence[Name] = DEFAULT_ENCODER,
-    method: str = "denkd",
+    method: str | None = None,
     configs: Name | None = None,
     student: str = STUDENT,
     overrides: Mapping[str, Any] | None = None,
@@ -83,9 +84,9 @@ def train(
     inputs = Inputs(_as_list(source), _as_list(target), dev, _as_list(gold), names)
     reading = Reading.of(inputs.all, encoding, input_format, text_column, join_lines, map, ignore)
     first, *others = _as_list(encoder) or [DEFAULT_ENCODER]
-    recipe = load_recipe(
-        method,
-        Options(samples, seed, gpu_id),
+    recipe_of = partial(
+        load_recipe,
+        options=Options(samples, seed, gpu_id),
         encoder=first,
         other_encoders=others,
         additions=[name for name, given in {"gold": gold, "names": names}.items() if given],
@@ -94,6 +95,9 @@ def train(
         overrides=overrides,
     )
     folder = Path(output)
+    is_open = not (method or configs or is_from_first_release(folder))
+    # Before the reading, for a quick word on a bad setting.
+    recipe = recipe_of("prose" if is_open else method or "denkd")
     check_folder(folder)
     use_device(gpu_id)
     files: dict[Path, Sequence[Doc]] = {}  # to write once the folder is ours
@@ -118,6 +122,11 @@ def train(
     )
     print_corpora(corpora)
     warn_of(corpora)
+    if is_open and corpora.is_prose:
+        print("The source is running text, so the method is prose.")
+    elif is_open:
+        print("Nearly every source sentence has a name, as titles do, so the method is denkd.")
+        recipe = recipe_of("denkd")
     stored = {}
     for name, (file, docs) in _parts(corpora).items():
         size = None if as_given and "gold" not in name else len(docs)

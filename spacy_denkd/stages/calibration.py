@@ -1,5 +1,6 @@
 import os
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import spacy
@@ -30,7 +31,9 @@ class CalibrationStage(PipelineStage):
         nlp = spacy.load(origin)
         student = find_component(nlp, Student)
         docs = list(islice(read_docbin(self.needs["gold"].output, nlp.vocab), SCORED_SENTENCES))
-        scored = Scored.by(nlp, docs, "Calibrating")
+        # The source says nothing about a label that only the target's gold has.
+        unknown = set(student.labels) - {entity.label_ for doc in docs for entity in doc.ents}
+        scored = replace(Scored.by(nlp, docs, "Calibrating"), ignored=unknown)
         if any(doc.ents for doc in docs) and not scored.outcomes(student.decoding).right.any():
             raise DenkdError(
                 "The student scores 0: it finds none of the entities in the development sentences. "

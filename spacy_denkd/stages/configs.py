@@ -13,6 +13,7 @@ from ..errors import DenkdError
 from ..pipeline.language import ANY_LANGUAGE
 
 SHIPPED = Path(str(files("spacy_denkd.configs")))
+ADDITIONS = SHIPPED / "additions"
 
 
 def read_config(
@@ -34,7 +35,8 @@ def composed(path: Path, folder: Path = SHIPPED, above: Sequence[Path] = ()) -> 
         if "overlay" not in config:
             return config
         name, above = config.pop("overlay")["on"], [*above, path.resolve()]
-    for below in (path.parent / name, folder / name, SHIPPED / name):
+    beside = [] if path.parent == ADDITIONS else [path.parent / name]
+    for below in (*beside, folder / name, SHIPPED / name, ADDITIONS / name):
         if below.is_file() and below.resolve() not in above:
             return merged(composed(below, folder, above), config)
     raise DenkdError(f"{path} lies on {name}, which is neither beside it nor one of ours.")

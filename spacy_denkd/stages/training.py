@@ -22,7 +22,7 @@ from .callbacks import with_constant_rates
 from .configs import filled, overridden
 
 # The paths that a run fills in.
-INPUT_PATHS = ("train", "dev", "target", "labels", "teacher", "names")
+INPUT_PATHS = ("train", "dev", "target", "labels", "teacher", "names", "more_labels", "lower")
 # A config's max_steps suits a corpus of this many sentences.
 _USUAL_SENTENCES = 4000
 _MIN_STEPS = 10
@@ -38,8 +38,11 @@ def create_train_v1(
     dev: str = "dev",
     names: str | None = None,
     title: str = "Train",
+    more_soft: str | None = None,
+    lower_layers_from: str | None = None,
 ) -> "TrainingStage":
-    inputs = zip(INPUT_PATHS, (gold, dev, raw, soft, start_from, names), strict=True)
+    given = (gold, dev, raw, soft, start_from, names, more_soft, lower_layers_from)
+    inputs = zip(INPUT_PATHS, given, strict=True)
     return TrainingStage(title, {path: name for path, name in inputs if name}, config)
 
 
@@ -62,7 +65,9 @@ class TrainingStage(PipelineStage):
 
     def configure(self, config: Config, overrides: dict[str, Any]) -> None:
         """Check the config as far as it can be, and give up the inputs that it does not read."""
-        self.config = overridden(config, overrides)
+        # A config from before an input existed does not list its path.
+        paths = {f"paths.{x}": None for x in self.inputs if x not in config["paths"]}
+        self.config = overridden(config, paths | overrides)
         stand_ins = {f"paths.{x}": x for x in (*self.inputs, "dev")}
         self.resolved = filled(overridden(self.config, stand_ins))
         training = registry.resolve(self.resolved["training"], schema=ConfigSchemaTraining)
@@ -87,7 +92,8 @@ class TrainingStage(PipelineStage):
     def encoders(self) -> list[dict[str, Any]]:
         components = self.resolved["components"].values()
         blocks = (component.get("model", {}).get("tok2vec", {}) for component in components)
-        return [block for block in blocks if block.get("@architectures") == ARCHITECTURE]
+        masked = [{"name": x["encoder"], "precision": "auto"} for x in components if "encoder" in x]
+        return masked + [block for block in blocks if block.get("@architectures") == ARCHITECTURE]
 
     def depends_on(self, part: str) -> bool:
         # Development text only shows progress, unless it can stop the training early.

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from math import log
 
 import numpy as np
@@ -60,3 +61,18 @@ def test_the_threshold_is_the_lowest_that_reaches_the_precision():
     assert find_threshold(outcomes, 0.75) == pytest.approx((0.601, 0.75, 4 / 6))
     assert find_threshold(outcomes, 0.5) == (0, 0.5, 1)
     assert find_threshold(outcomes, 0.9) is None
+
+
+@pytest.mark.parametrize(("times", "low", "high"), [(1, 1, 1), (10, 1.4, 1.9), (100, 1.9, 2.05)])
+def test_a_present_temperature_moves_only_as_far_as_the_text_is_evidence(times, low, high):
+    """Odds of 9 to 1 should be 3 to 1, which takes a temperature of 2."""
+    row = [0.1, 0.9, 1e-30]
+    data = scored(*[[("B-X", row)]] * 15 * times, *[[("O", row)]] * 5 * times)
+    assert low <= fit_temperature(data, "viterbi", present=1.0) <= high
+
+
+def test_only_an_ignored_label_escapes_judgement():
+    data = scored([("O", [0.1, 0.8, 0.1])])
+    assert data.outcomes("viterbi").right.tolist() == [False]
+    ignored = replace(data, ignored=["X"]).outcomes("viterbi")
+    assert len(ignored.right) == len(ignored.wrong) == 0

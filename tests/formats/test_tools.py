@@ -62,6 +62,13 @@ def test_texts_come_from_their_columns_with_the_other_fields(form, tmp_path, mon
         list(read_records(path, NLP, Reading(text_columns=["bdy"])))
 
 
+def test_entities_cannot_belong_to_two_text_columns(tmp_path):
+    row = {"title": "Lima", "body": "Vive en Oslo", "spans": [[0, 4, "LOC"]]}
+    srsly.write_jsonl(tmp_path / "a.jsonl", [row])
+    with pytest.raises(DenkdError, match=r"line 1: .* Give one --text-column"):
+        list(read_records(tmp_path / "a.jsonl", NLP, Reading(text_columns=["title", "body"])))
+
+
 def test_tabs_need_no_quotes(tmp_path):
     (tmp_path / "a.tsv").write_text('id\ttext\n1\t"Hola" dijo Ana\n2\tSí, "no\n')
     texts = [record.text for record in read_records(tmp_path / "a.tsv", NLP)]

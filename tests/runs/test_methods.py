@@ -180,7 +180,7 @@ def test_each_further_encoder_gets_a_teacher_that_labels_with_the_first(train, e
 
 
 def test_a_method_must_exist_and_fit_its_student(train):
-    with pytest.raises(DenkdError, match=r"one of: denkd, .*ftdt"):
+    with pytest.raises(DenkdError, match=r"one of: .*denkd, .*ftdt"):
         train("tri-training")
     with pytest.raises(DenkdError, match="ftdt trains no student"):
         train("ftdt", student="student-small")
@@ -244,3 +244,26 @@ def test_a_teachers_further_heads_are_saved_and_label_the_text(train):
     [labels] = result.model.parent.glob("work/labels*.zip")
     for doc, soft in read_soft_labels(labels, Vocab(), {"layers"}):
         assert soft.arrays["layers"].sum(axis=2) == pytest.approx(np.ones((len(doc), 1)))
+
+
+def test_a_source_of_running_text_gets_the_method_for_it(tmp_path, capsys):
+    plain = [(["we", "left", "today", "."], ["O"] * 4)] * 20
+    source = write_columns(tmp_path / "en.conll", [*sentences(100), *plain])
+    target = write_columns(tmp_path / "cy.conll", sentences(30, seed=1))
+    encoder = save_encoder(tmp_path / "encoder", head=True)
+    overrides = {"training.max_steps": 3, "teacher.training.max_steps": 60}
+    overrides["teacher.training.optimizer.head_learn_rate.rate"] = 0.02
+    overrides["components.masked_words.known_below"] = 0
+    settings = {"encoder": [encoder, encoder], "overrides": overrides}
+    result = spacy_denkd.train(source, target, "cy", tmp_path / "run", **settings)
+    assert "the method is prose" in capsys.readouterr().out
+    assert len(list(tmp_path.glob("run/work/masked_words*"))) == 2
+    first, last = (
+        spacy.load(x).pipeline[0][1].model.get_ref("tok2vec").shims[0].module.pieces.weight
+        for x in (result.source_teacher, result.model)
+    )
+    assert not torch.equal(first, last)
+    assert ents(spacy.load(result.model)("we met luis in oslo")) == [
+        ("luis", "PER"),
+        ("oslo", "LOC"),
+    ]

@@ -1,0 +1,78 @@
+import gc
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import filter_spans, load_config
+
+from spacy_denkd.cli.common import load_pipeline, run_script
+from spacy_denkd.evaluation.comparison import compare, comparison_table
+from spacy_denkd.evaluation.outcomes import Scored
+from spacy_denkd.evaluation.spans import evaluate
+from spacy_denkd.evaluation.uncertainty import auroc, softmax_outcomes
+from spacy_denkd.formats import read_records
+from spacy_denkd.formats.reading import Reading
+from spacy_denkd.formats.records import Record
+from spacy_denkd.pipeline.base import find_component
+from spacy_denkd.pipeline.student import Student
+from spacy_denkd.pipeline.tokenizer import blank_pipeline
+from spacy_denkd.support.files import write_json
+
+UNCERTAINTY_SENTENCES = 600
+
+
+def main(
+    model: str,
+    gold: str,
+    output: Path,
+    teachers: Annotated[Path | None, typer.Option(help="The --cache of `denkd train`.")] = None,
+    against: Annotated[list[str] | None, typer.Option(help="NAME=PIPELINE. Repeats.")] = None,
+    limit: int = 0,
+    gpu_id: int = -1,
+) -> None:
+    """Score a student on raw prose, without DATE and MISC, beside other pipelines.
+
+    Its uncertainty is scored on the first sentences, beside its own softmax.
+    """
+    reading = Reading.of([], ignore="DATE,MISC")
+    records = list(islice(read_records(gold, blank_pipeline(), reading), limit or None))
+    models = dict(pair.split("=", 1) for pair in against or [])
+    for path in sorted(teachers.glob("teacher*")) if teachers else ():
+        models[load_config(path / "config.cfg")["paths"]["encoder"]] = str(path)
+    evaluations = {}
+    for name, place in (models | {"student": model}).items():
+        gc.collect()  # a pipeline holds cycles
+        nlp = load_pipeline(place, gpu_id)
+        evaluations[name] = evaluate(nlp, records, total=len(records), labels=reading.labels)
+    scores: dict[str, Any] = {"models": compare(evaluations, {"all": [True] * len(records)})}
+    scores["ece"] = evaluations["student"].scores["ents_ece"]
+    scores["auroc"] = aurocs(nlp, records[:UNCERTAINTY_SENTENCES])
+    write_json(output, scores)
+    print(comparison_table(scores.pop("models")), scores, sep="\n")
+
+
+def aurocs(nlp: Language, records: list[Record]) -> dict[str, float | None]:
+    student = find_component(nlp, Student)
+    scored = Scored.by(nlp, [on_own_tokens(nlp, record) for record in records], "Predicting")
+    outcomes = {
+        "uncertainty": scored.outcomes(student.decoding, student.temperature),
+        "softmax": softmax_outcomes(scored, student.decoding),
+    }
+    return {name: auroc(x.uncertainty, x.wrong) for name, x in outcomes.items()}
+
+
+def on_own_tokens(nlp: Language, record: Record) -> Doc:
+    doc = nlp.make_doc(record.text)
+    spans = (
+        doc.char_span(x.start_char, x.end_char, x.label_, alignment_mode="expand")
+        for x in (record.doc.ents if record.doc else ())
+    )
+    doc.set_ents(filter_spans(filter(None, spans)))
+    return doc
+
+
+if __name__ == "__main__":
+    run_script(main)
