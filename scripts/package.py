@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from typing import Any
 
 from spacy.util import load_config
 
@@ -29,7 +30,7 @@ def main(model: Path, lang: str, metrics: Path, output: Path, wikiann: bool = Fa
     """`denkd package`, with the target's test scores, and the workflow's corpora as sources."""
     scores = json.loads(metrics.read_text(encoding="utf-8"))
     scores = scores.get("performance", scores)  # version 0.1 kept them there
-    changes = pipeline_meta(lang) | {
+    changes: dict[str, Any] = pipeline_meta(lang) | {
         "performance": {name: scores[name] for name in ("ents_p", "ents_r", "ents_f")},
         "notes": f"The accuracy is on test sentences in the target language ({lang}).",
     }
@@ -37,9 +38,9 @@ def main(model: Path, lang: str, metrics: Path, output: Path, wikiann: bool = Fa
         paths = load_config(model / "config.cfg")["paths"]
         corpora = [WIKIANN, UNIVERSAL_NER] if "more_labels" in paths else [WIKIANN]
         name = Path(encoder).name if Path(encoder := paths["encoder"]).exists() else encoder
-        changes["sources"] = [*corpora, {"name": name, **ENCODERS.get(name, {})}]
+        sources = changes["sources"] = [*corpora, {"name": name, **ENCODERS.get(name, {})}]
         # spaCy's table of sources leaves their licences out.
-        licences = (f"{x['name']}: {x['license']}." for x in changes["sources"] if "license" in x)
+        licences = (f"{x['name']}: {x['license']}." for x in sources if "license" in x)
         changes["notes"] += f"\n\nLicences of the sources. {' '.join(licences)}"
     print("Install with: pip install", *build_wheels(model, output, changes))
 

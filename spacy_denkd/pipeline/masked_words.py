@@ -15,11 +15,12 @@ from torch import Tensor
 from wasabi import msg
 
 from ..errors import DenkdError, check_range
-from ..models.encoder import DEFAULT_ENCODER, EncoderShim, autocast
+from ..models.encoder import DEFAULT_ENCODER, EncoderShim, training_precision
 from ..models.optimizer import AdamW
 from ..models.shim import LazyShim, lazy_shims, weights_in
 from ..models.windows import windows_of
 from ..nn.bert import PackedBert
+from ..nn.dense import forget_layouts
 from ..nn.masked import MaskedPieces
 from ..nn.packing import pack
 from ..nn.pretrained import load_masked
@@ -116,6 +117,8 @@ class MaskedWords(TrainablePipe):
             sgd.step(self.model)
         elif self.shim.is_loaded:
             self.model.finish_update(sgd)
+        if self.shim.is_loaded:
+            forget_layouts(self.shim.module)
 
     def put_under(self, tagger: Model) -> None:
         if not self.shim.is_loaded:
@@ -156,4 +159,4 @@ class MaskedWords(TrainablePipe):
             return None
         device = self.shim.device
         right = torch.as_tensor(np.concatenate(answers), device=device)
-        return self.shim.module(pack(inputs, places, device), right, autocast(device, True))
+        return self.shim.module(pack(inputs, places, device), right, training_precision(device))
