@@ -3,7 +3,6 @@ import torch
 from thinc.util import has_cupy_gpu
 
 from ..errors import DenkdError
-from ..nn import int8
 from ..nn.cpu import has_native_bf16
 
 # Batches that suit a few cores would leave most of a GPU idle.
@@ -32,4 +31,4 @@ def arithmetic(gpu_id: int) -> str:
     """What an encoder trains in here, if its precision is left to choose."""
     if gpu_id >= 0:
         return "gpu"
-    return "bf16" if has_native_bf16() else "int8" if int8.is_fast() else "fp32"
+    return "bf16" if has_native_bf16() else "fp32"

@@ -12,9 +12,9 @@ from thinc.types import Floats2d
 from torch import Tensor
 
 from ..errors import DenkdError, check_choice, check_range
-from ..nn import int8, pretrained
+from ..nn import pretrained
 from ..nn.bert import PackedBert
-from ..nn.cpu import Precision, has_native_bf16
+from ..nn.cpu import has_native_bf16
 from ..nn.dense import forget_layouts
 from ..nn.packing import Packed, pack
 from ..support.batching import by_size
@@ -119,11 +119,9 @@ class EncoderShim(LazyShim):
         encoder = pretrained.restore(json.loads(description["encoder"]), weights)
         self.take(encoder, description["tokenizer"])
 
-    def autocast(self, is_train: bool) -> Precision:
-        if is_train and self.settings.precision == "auto":
-            return training_precision(self.device)
+    def autocast(self, is_train: bool) -> torch.autocast:
         # Only packed batches on a CPU give a text the same bf16 result beside any others.
-        is_safe = isinstance(self.module, PackedBert) and self.device.type == "cpu"
+        is_safe = is_train or (isinstance(self.module, PackedBert) and self.device.type == "cpu")
         wanted = {"auto": is_safe, "bf16": True, "fp32": False}[self.settings.precision]
         return autocast(self.device, wanted)
 
@@ -147,13 +145,6 @@ class EncoderShim(LazyShim):
             batch.sort(key=pieces_in)  # equal lengths share a call of attention
             packed = pack([w.ids for w in batch], [w.firsts for w in batch], self.device)
             yield np.concatenate([w.words for w in batch]), packed
-
-
-def training_precision(device: torch.device) -> Precision:
-    """bf16, or else int8, if the device has either."""
-    if device.type == "cpu" and not has_native_bf16() and int8.is_fast():
-        return int8.products()
-    return autocast(device, True)
 
 
 def autocast(device: torch.device, wanted: bool) -> torch.autocast:

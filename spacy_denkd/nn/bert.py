@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 
 from .attention import attend
-from .cpu import Precision
 from .dense import Dense
 from .dropout import Dropout
 from .packing import Packed
@@ -74,7 +73,7 @@ class PackedBert(nn.Module):
         self.layers = nn.ModuleList(list(self.layers)[:depth])
         self.settings["depth"] = len(self.layers)
 
-    def forward(self, batch: Packed, precision: Precision, layers: bool = False) -> Tensor:
+    def forward(self, batch: Packed, precision: torch.autocast, layers: bool = False) -> Tensor:
         """A vector for each word, (words, width). With `layers`, what `Packed.by_layer` gives."""
         with precision:
             if not layers:

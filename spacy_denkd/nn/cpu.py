@@ -1,13 +1,9 @@
 import os
-from contextlib import AbstractContextManager
 from functools import cache
 from multiprocessing.context import get_spawning_popen
 from typing import Any
 
 import torch
-
-# What a forward pass runs in: autocast, or `int8.products`.
-Precision = AbstractContextManager[Any]
 
 
 @cache

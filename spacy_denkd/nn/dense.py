@@ -7,7 +7,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from . import int8
 from .cpu import has_onednn
 
 _USUAL_ROWS = 512
@@ -47,17 +46,14 @@ class Dense(nn.Linear):
 
     _ready: tuple[tuple[object, ...], Tensor, Tensor] | None = None
     _scratch: _Buffers | None = None
-    _rounded: tuple[int, int8.Rounded] | None = None
 
     def forward(self, input: Tensor, *, gelu: bool = False) -> Tensor:
         learns = torch.is_grad_enabled() and (input.requires_grad or self.weight.requires_grad)
         dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
         is_tuned = input.is_cpu and has_onednn()
-        if int8.is_on.get():
-            output = self._in_int8(input)
-        elif is_tuned and not learns and has_fused_linear():
+        if is_tuned and not learns and has_fused_linear():
             return self._predict(input.to(dtype), gelu)
-        elif is_tuned and learns and dtype == torch.bfloat16:
+        if is_tuned and learns and dtype == torch.bfloat16:
             output = self._learn(input.to(dtype))
         else:
             output = super().forward(input)
@@ -81,14 +77,9 @@ class Dense(nn.Linear):
         padded = F.pad(input, (0, 0, 0, -len(input) % _ROW_STEP))
         return _Bf16Linear.apply(padded, self.weight, self.bias, self._scratch)[: len(input)]
 
-    def _in_int8(self, input: Tensor) -> Tensor:
-        if self._rounded is None or self._rounded[0] != self.weight._version:
-            self._rounded = self.weight._version, int8.Rounded.of(self.weight.detach(), dim=1)
-        return int8.Linear.apply(input, self.weight, self.bias, self._rounded[1])
-
     def __getstate__(self) -> dict[str, Any]:
         # oneDNN's tensors cannot be copied, and the buffers need not be.
-        return {**super().__getstate__(), "_ready": None, "_scratch": None, "_rounded": None}
+        return {**super().__getstate__(), "_ready": None, "_scratch": None}
 
 
 @cache
@@ -110,4 +101,4 @@ def forget_layouts(module: nn.Module) -> None:
     """Call this after an update: optimisers change weights without raising their version."""
     for layer in module.modules():
         if isinstance(layer, Dense) and layer.weight.requires_grad:
-            layer._ready = layer._rounded = None
+            layer._ready = None

@@ -7,7 +7,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .bert import PackedBert
-from .cpu import Precision
 from .packing import Packed
 
 # A piece's vector moves only when the piece is met, so it takes steps this much larger.
@@ -60,7 +59,7 @@ class MaskedPieces(nn.Module):
         new.load_state_dict(weights | head | {"bias": head["bias"][ids] / _PIECE_PACE, "ids": ids})
         return new
 
-    def forward(self, batch: Packed, answers: Tensor, precision: Precision) -> Tensor:
+    def forward(self, batch: Packed, answers: Tensor, precision: torch.autocast) -> Tensor:
         """Cross-entropy at the batch's `firsts`. Ids and answers count among our own pieces."""
         states = self.norm(F.gelu(self.dense(self.encoder(batch, precision).float())))
         logits = F.linear(states, self.encoder.pieces.weight, _PIECE_PACE * self.bias)

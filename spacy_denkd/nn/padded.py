@@ -5,7 +5,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from .cpu import Precision
 from .packing import Packed
 
 
@@ -32,7 +31,7 @@ class PaddedEncoder(nn.Module):
                 if isinstance(module, nn.Dropout):
                     module.p = dropout if trains else 0.0
 
-    def forward(self, batch: Packed, precision: Precision, layers: bool = False) -> Tensor:
+    def forward(self, batch: Packed, precision: torch.autocast, layers: bool = False) -> Tensor:
         """A vector for each word, (words, width). With `layers`, what `Packed.by_layer` gives."""
         with precision:
             if not layers:

@@ -15,7 +15,7 @@ from torch import Tensor
 from wasabi import msg
 
 from ..errors import DenkdError, check_range
-from ..models.encoder import DEFAULT_ENCODER, EncoderShim, training_precision
+from ..models.encoder import DEFAULT_ENCODER, EncoderShim, autocast
 from ..models.optimizer import AdamW
 from ..models.shim import LazyShim, lazy_shims, weights_in
 from ..models.windows import windows_of
@@ -159,4 +159,4 @@ class MaskedWords(TrainablePipe):
             return None
         device = self.shim.device
         right = torch.as_tensor(np.concatenate(answers), device=device)
-        return self.shim.module(pack(inputs, places, device), right, training_precision(device))
+        return self.shim.module(pack(inputs, places, device), right, autocast(device, True))
