@@ -65,7 +65,7 @@ def test_calibrate_lowers_confidence_to_the_precision_and_gives_a_threshold(
     denkd, run, nlp, tmp_path, capsys
 ):
     rng, rows, texts, wrong = random.Random(0), [], [], []
-    for words, tags in sentences(100, seed=5):
+    for words, tags in sentences(500, seed=5):  # fewer would move it only part of the way
         wrong.append(rng.random() < 0.3)
         tags = ["O"] * len(tags) if wrong[-1] else tags
         rows.append("\n".join(map(" ".join, zip(words, tags, strict=True))))

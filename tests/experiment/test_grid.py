@@ -115,7 +115,7 @@ def test_a_failed_cell_is_reported_and_the_others_go_on(brief, tmp_path, monkeyp
     ("options", "message"),
     [
         (("no,xy", "ftdt"), 'language "xy". It has: en, no, zh-yue'),
-        (("no", "ftdt,rikd"), 'no method "rikd"'),
+        (("no", "ftdt,crf"), 'no method "crf"'),
         ((",", "ftdt"), "--langs is empty"),
         (("no", "ftdt", "denkd"), "Join languages or methods with commas"),
         (("no", "ftdt", "--seeds", 0), "seeds is 0"),
