@@ -36,7 +36,7 @@ assets:
     url: "https://raw.githubusercontent.com/UniversalNER/UNER_English-EWT/8ed072de2fd24022cc62458997fe96a8fe191ea4/en_ewt-ud-train.iob2"
     sha256: "647b296624433d2b0f304f81974404fb1d5ed1520cc05649b4646f5777a5497d"
   - dest: "uner/en_ewt/dev.iob2"
-    description: "Its development split"
+    description: "Its development split, for the workflow `prose`"
     url: "https://raw.githubusercontent.com/UniversalNER/UNER_English-EWT/8ed072de2fd24022cc62458997fe96a8fe191ea4/en_ewt-ud-dev.iob2"
     sha256: "0cafd881cf31d39897b6d588420fab8fbbe4423d271725c59921ac9dd49c0713"
     checksum: "290a1429124a66283f436694e3aa5a3a"

@@ -32,18 +32,17 @@ def main(
     seed: int = 0,
 ) -> None:
     """Write English prose and the target's as DocBins. Later stages use them if they are there."""
-    files = [corpus / "source/prose.spacy", corpus / "source/prose-dev.spacy"]
-    files.append(corpus / lang / "prose.spacy")
+    files = [corpus / "source/prose.spacy", corpus / lang / "prose.spacy"]
     if uner and (english := _english(uner)):
         nlp, reading = blank_pipeline(), Reading.of([], ignore="OTH")
-        train, dev = (read_labelled(x, nlp, reading, "train", [], whole=False) for x in english)
+        train = read_labelled(english, nlp, reading, "train", [], whole=False)
         own = read_docs(target_text, nlp, tags=False, to_train=True) if target_text else ()
         target, total = sample(distinct(own), max_target, seed)
         if total > len(target):
             print(f"Took {len(target):,} of the {total:,} sentences in {target_text} at random.")
         lines = split_docs(load_wikiann(wikiann, lang)["train"], nlp, with_tags=False)
         target += whole_sentences(lines, WIKIANN_SENTENCES)
-        parts: list[list[Doc]] = [balanced(train, seed, []), dev, target]
+        parts: list[list[Doc]] = [balanced(train, seed, []), target]
         for path, docs in zip(files, parts, strict=True):
             print(f"{path}: {write_docbin(path, docs):,} sentences")
         return
@@ -59,16 +58,13 @@ def main(
         path.unlink(missing_ok=True)
 
 
-def _english(uner: Path) -> list[Path] | None:
-    """The two splits. Those that are assets of the project are fetched if they are missing."""
-    paths = [uner / "en_ewt" / f"{split}.iob2" for split in ("train", "dev")]
+def _english(uner: Path) -> Path | None:
+    """The training split. If it is an asset of the project and is missing, it is fetched."""
+    path = uner / "en_ewt/train.iob2"
     assets = {Path(x["dest"]): x for x in load_project_config(Path.cwd())["assets"]}
-    for path in paths:
-        if not path.is_file() and path not in assets:
-            raise DenkdError(f"{path} is missing. docs/training.md has the layout of --vars.uner.")
-        if not path.is_file() and not _fetch(assets[path], path):
-            return None
-    return paths
+    if not path.is_file() and path not in assets:
+        raise DenkdError(f"{path} is missing. docs/training.md has the layout of --vars.uner.")
+    return path if path.is_file() or _fetch(assets[path], path) else None
 
 
 def _fetch(asset: dict[str, str], path: Path) -> bool:

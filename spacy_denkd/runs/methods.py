@@ -14,7 +14,7 @@ from ..stages.base import Stage, kinds
 from ..stages.configs import ADDITIONS, SHIPPED, composed, merged, naming
 
 CORPORA: tuple[str, ...] = ("source", "dev", "target", "gold", "most_gold", "names")
-CORPORA += ("prose_source", "prose_dev", "prose_target")  # which the workflow `all` has
+CORPORA += ("prose_source", "prose_target")  # which the workflow `all` has
 ROLES = ("source_teacher", "teacher", "tuned_teacher", "model")
 _SHIPPED = SHIPPED / "methods"
 _TRAINS_OR_LABELS = {"spacy-denkd.train.v1", "spacy-denkd.label.v1"}
