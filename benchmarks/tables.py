@@ -15,6 +15,7 @@ from spacy_denkd.evaluation.comparison import lead
 RESULTS = Path(__file__).parent.parent / "results"
 # A page marks a table's place with a comment that names its function.
 PLACE = re.compile(r"<!-- table: (\w+) -->\n(?:\|.*\n)*")
+TREEBANKS = ("pt_bosque", "da_ddt", "de_pud", "zh_gsd")
 
 Rows = Iterable[Sequence[object]]
 TABLES: dict[str, Callable[[], Rows]] = {}
@@ -42,10 +43,25 @@ def grid(name: str) -> Any:
 
 
 @table
+def default_pipeline() -> Rows:
+    yield "pipeline", "precision", "recall", "F1", "lead of `all`"
+    names = {
+        "baseline": "`xx_ent_wiki_sm`",
+        "paper": "from the workflow `paper`",
+        "teacher": "the English teacher of prose",
+        "student": "from the workflow `all`",
+    }
+    for name, x in result("prose-wikineural")["models"].items():
+        scores = (f"{100 * x['all'][f'ents_{score}']:.2f}" for score in "prf")
+        yield names[name], *scores, lead(x["behind"]) if "behind" in x else ""
+
+
+@table
 def spanish() -> Rows:
     yield "model", "F1", "F1 without the marker"
-    names = ("English teacher", "adapted teacher", "student")
-    for name, parts in zip(names, result("es")["models"].values(), strict=True):
+    names = ("English teacher", "adapted teacher", "student of `paper`", "student of `all`")
+    models = [*result("es-paper")["models"].values(), [*result("es")["models"].values()][-1]]
+    for name, parts in zip(names, models, strict=True):
         yield name, f1(parts["all"]), f1(parts["without REDIRECCIÓN"])
 
 
@@ -59,26 +75,16 @@ def seeds() -> Rows:
 
 @table
 def prose() -> Rows:
-    yield "test set", "`xx_ent_wiki_sm`", "English teacher", "student"
-    for name in ("pt_bosque", "da_ddt", "de_pud", "zh_gsd"):
-        models = result(f"prose-{name}")["models"]
-        shown = ("xx_ent_wiki_sm", "source teacher", "model")
-        yield f"`{name}`", *(f1(models[x]["all"]) for x in shown)
-
-
-@table
-def method_prose() -> Rows:
-    yield (
-        "test set",
-        "English teacher",
-        "adapted teacher",
-        "student",
-        "lead over the English teacher",
-    )
-    for name in ("pt_bosque", "da_ddt", "zh_gsd", "hau", "swa"):
-        models = result(f"method-prose-{name}")["models"]
-        scores = (f1(model["all"]) for model in models.values())
-        yield f"`{name}`", *scores, lead(models["source teacher"]["behind"])
+    yield "test set", "`xx_ent_wiki_sm`", "English teacher", "student", "lead over the teacher"
+    found = {name: [*result(f"prose-{name}")["models"].values()] for name in (*TREEBANKS, "hau")}
+    rows = [
+        [f"`{name}`", *(f1(x["all"]) for x in models), lead(models[1]["behind"])]
+        for name, models in found.items()
+    ]
+    means = [100 * mean(found[name][i]["all"]["ents_f"] for name in TREEBANKS) for i in range(3)]
+    yield from rows[: len(TREEBANKS)]
+    yield "mean", *(f"{x:.2f}" for x in means), f"{means[2] - means[1]:+.2f}"
+    yield from rows[len(TREEBANKS) :]
 
 
 @table
@@ -89,17 +95,18 @@ def typed_text() -> Rows:
 
 
 @table
-def labelling() -> Rows:
-    yield "labelled sentences", "chosen", "their words", "F1"
-    for x in result("labelling-hau")["runs"]:
-        yield x["sentences"], x["chosen"], f"{x['words']:,}", f1(x)
+def uncertainty() -> Rows:
+    yield "test set", "ECE", "AUROC", "AUROC of the softmax"
+    for name in ("wikineural", *TREEBANKS, "hau"):
+        found = result(f"prose-{name}")
+        yield f"`{name}`", *(f"{x:.3f}" for x in (found["ece"], *found["auroc"].values()))
 
 
 @table
-def uncertainty() -> Rows:
+def wikiann_uncertainty() -> Rows:
     yield "student", "Spanish AUROC", "Spanish ECE", "Hindi AUROC", "Hindi ECE"
     langs = [result(f"{lang}-uncertainty")["uncertainty"] for lang in ("es", "hi")]
-    for name in langs[0]:
+    for name in ("plain softmax", "as packaged"):
         yield name, *(f"{lang[name][key]:.3f}" for lang in langs for key in ("auroc", "ece"))
 
 
