@@ -77,14 +77,16 @@ def seeds() -> Rows:
 def prose() -> Rows:
     yield "test set", "`xx_ent_wiki_sm`", "English teacher", "student", "lead over the teacher"
     found = {name: [*result(f"prose-{name}")["models"].values()] for name in (*TREEBANKS, "hau")}
-    rows = [
-        [f"`{name}`", *(f1(x["all"]) for x in models), lead(models[1]["behind"])]
-        for name, models in found.items()
-    ]
-    means = [100 * mean(found[name][i]["all"]["ents_f"] for name in TREEBANKS) for i in range(3)]
-    yield from rows[: len(TREEBANKS)]
-    yield "mean", *(f"{x:.2f}" for x in means), f"{means[2] - means[1]:+.2f}"
-    yield from rows[len(TREEBANKS) :]
+
+    def row(name: str) -> Sequence[object]:
+        _, teacher, _ = found[name]
+        return f"`{name}`", *(f1(x["all"]) for x in found[name]), lead(teacher["behind"])
+
+    yield from map(row, TREEBANKS)
+    columns = zip(*(found[name] for name in TREEBANKS), strict=True)
+    baseline, teacher, student = (100 * mean(x["all"]["ents_f"] for x in c) for c in columns)
+    yield "mean", f"{baseline:.2f}", f"{teacher:.2f}", f"{student:.2f}", f"{student - teacher:+.2f}"
+    yield row("hau")
 
 
 @table

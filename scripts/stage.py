@@ -37,8 +37,10 @@ def main(
 ) -> None:
     """Run one stage of a method, unless it is finished or the model does not need it."""
     options = Options(samples, seed, gpu_id)
-    prose = {"prose_source": source / "prose.spacy"}
-    prose["prose_target"] = target.with_name("prose.spacy")
+    prose = {
+        "prose_source": source / "prose.spacy",
+        "prose_target": target.with_name("prose.spacy"),
+    }
     if has_prose := all(path.exists() for path in prose.values()):
         method = str(WITH_PROSE)
     elif name.startswith("prose_"):

@@ -20,7 +20,6 @@ from ..models.optimizer import AdamW
 from ..models.shim import LazyShim, lazy_shims, weights_in
 from ..models.windows import windows_of
 from ..nn.bert import PackedBert
-from ..nn.dense import forget_layouts
 from ..nn.masked import MaskedPieces
 from ..nn.packing import pack
 from ..nn.pretrained import load_masked
@@ -117,8 +116,6 @@ class MaskedWords(TrainablePipe):
             sgd.step(self.model)
         elif self.shim.is_loaded:
             self.model.finish_update(sgd)
-        if self.shim.is_loaded:
-            forget_layouts(self.shim.module)
 
     def put_under(self, tagger: Model) -> None:
         if not self.shim.is_loaded:
