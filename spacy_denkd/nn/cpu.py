@@ -19,6 +19,11 @@ def has_onednn() -> bool:
     return is_x86 and torch.backends.mkldnn.is_available()
 
 
+@cache
+def has_avx512() -> bool:
+    return torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
 def limit_kernel_caches() -> None:
     """oneDNN and torch each keep a kernel for every shape of batch, up to 1,024 and 500 MB.
 

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .cpu import has_onednn
+from .cpu import has_avx512, has_onednn
 
 _USUAL_ROWS = 512
 # oneDNN compiles a kernel for each new number of rows.
@@ -50,7 +50,8 @@ class Dense(nn.Linear):
     def forward(self, input: Tensor, *, gelu: bool = False) -> Tensor:
         learns = torch.is_grad_enabled() and (input.requires_grad or self.weight.requires_grad)
         dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
-        is_tuned = input.is_cpu and has_onednn()
+        # In fp32 with AVX2 alone, torch's own products are faster than oneDNN's.
+        is_tuned = input.is_cpu and has_onednn() and (dtype == torch.bfloat16 or has_avx512())
         if is_tuned and not learns and has_fused_linear():
             return self._predict(input.to(dtype), gelu)
         if is_tuned and learns and dtype == torch.bfloat16:

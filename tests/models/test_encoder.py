@@ -149,6 +149,7 @@ def test_a_folder_without_a_model_is_refused(tmp_path):
 def test_torchs_public_operators_stand_in_for_its_private_ones(encoder, monkeypatch, operator):
     model = build(encoder, precision="fp32").initialize()
     expected = model.predict(DOCS)[0]
+    monkeypatch.setattr(dense, "has_avx512", lambda: True)
     monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", operator)
     monkeypatch.setattr(dense, "has_fused_linear", dense.has_fused_linear.__wrapped__)
     assert model.predict(DOCS)[0] == pytest.approx(expected, abs=1e-4)
