@@ -90,8 +90,8 @@ class OnnxShim(SharesCores, Shim):
             rows = np.concatenate([window.words for window in batch])
             [vectors[rows]] = session.run(None, _inputs(batch))
 
-        with ThreadPoolExecutor(workers) as pool:
-            list(pool.map(run, batches))
+        with ThreadPoolExecutor(workers) as pool:  # which starts no thread until it is used
+            list((pool.map if workers > 1 else map)(run, batches))
         return vectors
 
     def to_bytes(self) -> bytes:

@@ -2,9 +2,11 @@
 
 import json
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -95,9 +97,9 @@ class Piecer:
         owner, position = np.array(owners, dtype=int), np.array(firsts, dtype=int)
         breaks = sentence_starts(words) if at_sentences and len(ids) > room else ()
         for begin, end in _stretches([*(offsets[i] for i in breaks), len(ids)], room):
-            starts = begin + _window_starts(end - begin, room, overlap)
-            handovers = (starts[:-1] + room + starts[1:]) / 2
-            edges = np.searchsorted(position, np.ceil([begin, *handovers, end]).astype(int))
+            starts = [begin + start for start in _window_starts(end - begin, room, overlap)]
+            handovers = ((left + room + right + 1) // 2 for left, right in pairwise(starts))
+            edges = [bisect_left(firsts, piece) for piece in (begin, *handovers, end)]
             for start, low, high in zip(starts, edges, edges[1:], strict=False):
                 if low < high:
                     inner = ids[start : min(start + room, end)]
@@ -153,7 +155,8 @@ def _stretches(ends: Sequence[int], room: int) -> Iterator[tuple[int, int]]:
     yield begin, last
 
 
-def _window_starts(length: int, room: int, overlap: int) -> Ints:
+def _window_starts(length: int, room: int, overlap: int) -> list[int]:
     """As few windows as overlap enough, evenly spread so that the last one is full too."""
-    spare = max(0, length - room)
-    return np.linspace(0, spare, 1 - spare // -(room - overlap)).round().astype(int)
+    if (spare := length - room) <= 0:
+        return [0]
+    return np.linspace(0, spare, 1 - spare // -(room - overlap)).round().astype(int).tolist()

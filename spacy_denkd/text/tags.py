@@ -5,9 +5,14 @@ moves no tag. A sequence is legal if each I follows a B or an I of its label.
 
 Functions take the words of many texts at once. `scores` is (words, tags): logits,
 with -inf where a tag is forbidden. `lengths` gives the number of words in each text.
+
+Only an I depends on the tag before it, so one word passes the next a number for each label. For so
+few, Python's floats are several times as quick as calls of numpy. A text never opens with an I, so
+nothing passes from one text to the next.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from operator import add, mul
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,38 +66,42 @@ def path_of(found: Iterable[Entity], words: int) -> Ints:
 def best_path(scores: Floats, lengths: Sequence[int]) -> Ints:
     """The most probable legal tags, (words,), by Viterbi's algorithm."""
     best = _log_weights(scores, lengths)
-    steps = list(_steps(lengths))
-    for words in steps:
-        before = best[words - 1]
-        before -= before.max(axis=1, keepdims=True)
-        best[words, INSIDES] += np.maximum(before[:, BEGINS], before[:, INSIDES])
-    tags = best.argmax(axis=1)
-    for words in reversed(steps):
+    # For each label, how far the best path with an open entity is behind the best of all.
+    behind, handed = [0.0] * (best.shape[1] // 2), []
+    for outside, begins, insides in _by_prefix(best):
+        handed.append(behind)
+        ends = list(map(max, begins, map(add, insides, behind)))
+        top = max([outside, *ends])
+        behind = [end - top for end in ends]
+    best[:, INSIDES] += np.reshape(handed, best[:, INSIDES].shape)
+    path = best.argmax(axis=1).tolist()
+    for word in range(len(path) - 1, 0, -1):
         # O and B may follow anything, so only an I overrules the best tag before it.
-        words = words[(tags[words] > 0) & (tags[words] % 2 == 0)]
-        inside = tags[words]
-        began = best[words - 1, inside - 1] >= best[words - 1, inside]
-        tags[words - 1] = inside - began
-    return tags
+        if (tag := path[word]) and tag % 2 == 0:
+            path[word - 1] = tag - int(best[word - 1, tag - 1] >= best[word - 1, tag])
+    return np.array(path, dtype=int)
 
 
 def marginals(scores: Floats, lengths: Sequence[int]) -> Floats:
     """Each tag's probability among the legal sequences, (words, tags)."""
     weights = np.exp(_log_weights(scores, lengths))
-    forward = _normalise(weights)
-    backward = np.ones_like(weights)
-    steps = list(_steps(lengths))
-    for words in steps:
-        before, here = forward[words - 1], weights[words]
-        here[:, INSIDES] *= before[:, BEGINS] + before[:, INSIDES]
-        forward[words] = _normalise(here)
-    for words in reversed(steps):
-        after = weights[words] * backward[words]
-        here = np.zeros_like(after) + after[:, :1] + after[:, BEGINS].sum(axis=1, keepdims=True)
-        here[:, BEGINS] += after[:, INSIDES]
-        here[:, INSIDES] += after[:, INSIDES]
-        backward[words - 1] = _normalise(here)
-    return _normalise(forward * backward)
+    words, shape = _by_prefix(weights), weights[:, INSIDES].shape
+    # For each label, the share of the paths so far that have an open entity.
+    shares, forward = [0.0] * shape[1], []
+    for outside, begins, insides in words:
+        forward.append(shares)
+        ends = list(map(add, begins, map(mul, insides, shares)))
+        total = outside + sum(ends)
+        shares = [end / total for end in ends]
+    # For each label, the weight of what may follow its B or I, over that of what may follow an O.
+    gains, backward = [1.0] * shape[1], []
+    for outside, begins, insides in reversed(words):
+        backward.append(gains)
+        total = outside + sum(map(mul, begins, gains))
+        gains = [1 + weight / total for weight in map(mul, insides, gains)]
+    weights[:, INSIDES] *= np.reshape(forward, shape)
+    weights[:, 1:] *= np.reshape(backward[::-1], shape).repeat(2, axis=1)
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def entity_probability(marginals: Floats, entity: Entity) -> float:
@@ -119,16 +128,6 @@ def _log_weights(scores: Floats, lengths: Sequence[int]) -> Floats:
     return np.maximum(weights, _LOWEST_SCORE, out=weights, where=weights > -np.inf)
 
 
-def _steps(lengths: Sequence[int]) -> Iterator[Ints]:
-    """The second words of all texts, then their third words, and so on."""
-    sizes = np.asarray(lengths, dtype=int)
-    ends = sizes.cumsum()
-    words = ends - sizes + 1
-    while (alive := words < ends).any():
-        words, ends = words[alive], ends[alive]
-        yield words
-        words = words + 1
-
-
-def _normalise(weights: Floats) -> Floats:
-    return weights / weights.sum(axis=1, keepdims=True)
+def _by_prefix(array: Floats) -> list[tuple[float, list[float], list[float]]]:
+    """Each word's value for O, its values for the Bs, and those for the Is."""
+    return list(zip(*(array[:, x].tolist() for x in (OUTSIDE, BEGINS, INSIDES)), strict=True))
