@@ -10,7 +10,7 @@ from weasel.cli.assets import fetch_asset
 from weasel.util import load_project_config
 
 from spacy_denkd.cli.common import run_script
-from spacy_denkd.corpora.preparation import balanced, read_labelled, sample
+from spacy_denkd.corpora.preparation import as_tagged, balanced, read_labelled, sample
 from spacy_denkd.errors import DenkdError
 from spacy_denkd.formats import read_docs
 from spacy_denkd.formats.docbin import write_docbin
@@ -37,7 +37,10 @@ def main(
         nlp, reading = blank_pipeline(), Reading.of([], ignore="OTH")
         train = read_labelled(english, nlp, reading, "train", [], whole=False)
         own = read_docs(target_text, nlp, tags=False, to_train=True) if target_text else ()
-        target, total = sample(distinct(own), max_target, seed)
+        notes: list[str] = []
+        target, total = sample(distinct(as_tagged(own, nlp, target_text, notes)), max_target, seed)
+        for note in notes:
+            print(note)
         if total > len(target):
             print(f"Took {len(target):,} of the {total:,} sentences in {target_text} at random.")
         lines = split_docs(load_wikiann(wikiann, lang)["train"], nlp, with_tags=False)

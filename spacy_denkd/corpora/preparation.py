@@ -16,7 +16,7 @@ from ..formats.labels import joined, suggest_map
 from ..formats.locations import STDIN
 from ..formats.names import read_names
 from ..formats.reading import Reading
-from ..formats.sentences import MAX_TOKENS, sentences
+from ..formats.sentences import MAX_TOKENS, in_characters, sentences
 from ..formats.skimming import Limit
 from ..support.fingerprints import distinct, fingerprint
 
@@ -92,7 +92,8 @@ def prepare(
 
     def raw(names: Sequence[Name], lang: str | None) -> Iterator[Doc]:
         for name in names:
-            yield from read_docs(name, nlp, reading, tags=False, lang=lang, to_train=True)
+            docs = read_docs(name, nlp, reading, tags=False, lang=lang, to_train=True)
+            yield from docs if as_given else as_tagged(docs, nlp, name, notes)
 
     source = [] if label_source else [doc for name in inputs.sources for doc in labelled(name)]
     dev = labelled(inputs.dev, "validation") if inputs.dev else []
@@ -141,7 +142,7 @@ def read_labelled(
     read = read_docs(name, nlp, reading, split=split, to_train=split == "train", limit=SOURCE_LIMIT)
     docs: list[Doc] = []
     unannotated = 0
-    for doc in read:
+    for doc in read if whole else as_tagged(read, nlp, name, notes):
         for part in [doc] if whole or len(doc) <= MAX_TOKENS // 2 else sentences(doc):
             if part.has_annotation("ENT_IOB"):
                 docs.append(part)
@@ -153,6 +154,19 @@ def read_labelled(
     if unannotated:
         notes.append(f"Left out {unannotated:,} sentence(s) of {name} that have no annotation.")
     return docs
+
+
+def as_tagged(docs: Iterable[Doc], nlp: Language, name: Name, notes: list[str]) -> Iterator[Doc]:
+    """With the tokens that the pipeline will tag, where a file's differ in kind."""
+    changed = 0
+    for doc in docs:
+        yield (cut := in_characters(doc, nlp))
+        changed += cut is not doc
+    if changed:
+        notes.append(
+            f"In {changed:,} text(s) of {name}, cut the words of a script without spaces into "
+            "characters, which is how the pipeline reads them."
+        )
 
 
 def _latest(gold: list[Doc], notes: list[str]) -> list[Doc]:

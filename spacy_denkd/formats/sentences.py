@@ -8,6 +8,7 @@ from spacy.language import Language
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 
+from ..text.characters import has_unspaced
 from .records import Record
 from .text import tokenise
 
@@ -15,7 +16,7 @@ from .text import tokenise
 MAX_TOKENS = 150
 
 _SENTENCIZER = Sentencizer()
-_INSIDE = 1  # spaCy's value of ENT_IOB
+_INSIDE, _BEGIN = 1, 3  # spaCy's values of ENT_IOB
 
 
 def sentences(doc: Doc) -> Iterator[Doc]:
@@ -37,6 +38,26 @@ def sentences(doc: Doc) -> Iterator[Doc]:
 def raw_sentences(record: Record, nlp: Language) -> Iterator[Doc]:
     """Of a record's text, as the tokenizer of `nlp` cuts it."""
     return sentences(tokenise(record.line, " ".join(record.text.split()), nlp))
+
+
+def in_characters(doc: Doc, nlp: Language) -> Doc:
+    """With each word of a script without spaces cut as `nlp` cuts it, and the same entities.
+
+    A model that learns a tag for each such word has none for the word's later characters.
+    """
+    if not has_unspaced(doc.text):
+        return doc
+    words, spaces, values = [], [], []
+    for token in doc:
+        parts = nlp.make_doc(token.text) if has_unspaced(token.text) else [token]
+        later = _INSIDE if token.ent_iob == _BEGIN and token.ent_type else token.ent_iob
+        words += [part.text for part in parts]
+        spaces += [*(bool(part.whitespace_) for part in parts[:-1]), bool(token.whitespace_)]
+        values += [(token.ent_iob, token.ent_type), *[(later, token.ent_type)] * (len(parts) - 1)]
+    if len(words) == len(doc):
+        return doc
+    cut = Doc(doc.vocab, words=words, spaces=spaces)
+    return cut.from_array(["ENT_IOB", "ENT_TYPE"], np.array(values, dtype=np.uint64))  # type: ignore[arg-type]
 
 
 def _with_opening_marks(doc: Doc, start: int) -> int:

@@ -15,3 +15,4 @@ MARKS = (
 )
 
 is_unspaced = re.compile(f"[{UNSPACED}]").fullmatch
+has_unspaced = re.compile(f"[{UNSPACED}]").search

@@ -3,13 +3,15 @@ from zipfile import ZipFile
 
 import numpy as np
 import pytest
-from helpers import example, examples
+from helpers import ents, example, examples, sentences, write_columns
 from spacy.training import Corpus
 from spacy.util import registry
 from spacy.vocab import Vocab
 
 from spacy_denkd import DenkdError
+from spacy_denkd.corpora.preparation import Inputs, prepare
 from spacy_denkd.corpora.store import read_soft_labels
+from spacy_denkd.formats.reading import Reading
 from spacy_denkd.pipeline.targets import get_soft_labels
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 from spacy_denkd.text.tags import tag_names
@@ -19,6 +21,19 @@ def test_a_labelled_target_file_loses_its_labels(corpus):
     create = registry.readers.get("spacy-denkd.AdaptationCorpus.v1")
     read = list(create(Corpus(corpus / "train.spacy"), corpus / "dev.spacy")(blank_pipeline()))
     assert [eg.reference.has_annotation("ENT_IOB") for eg in read] == [True] * 200 + [False] * 50
+
+
+def test_chinese_in_words_is_learnt_in_the_characters_that_are_tagged(tmp_path):
+    rows = [(["Luis", "住在", "台北", "市政府", "e-Mail"], ["B-PER", "O", "B-LOC", "I-LOC", "O"])]
+    words = write_columns(tmp_path / "zh.conll", rows)
+    inputs = Inputs([write_columns(tmp_path / "en.conll", sentences(20))], [words], words, [words])
+    found = prepare(inputs, blank_pipeline(), Reading(), lang="zh", max_target=0, seed=0)
+    for [doc] in (found.target, found.dev, found.gold):
+        assert [token.text for token in doc] == ["Luis", *"住在台北市政府", "e-Mail"]
+    assert "".join(token.ent_iob_ for token in found.gold[0]) == "BOOBIIIIO"
+    assert ents(found.gold[0]) == [("Luis", "PER"), ("台北市政府", "LOC")]
+    assert not found.target[0].has_annotation("ENT_IOB")
+    assert sum("into characters" in note for note in found.notes) == 3
 
 
 def test_batches_pair_source_and_target_and_go_round_the_shorter():
