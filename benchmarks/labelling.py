@@ -21,7 +21,7 @@ from spacy_denkd.formats import read_records
 from spacy_denkd.formats.docbin import read_docbin, write_docbin
 from spacy_denkd.formats.reading import Reading
 from spacy_denkd.formats.records import Record
-from spacy_denkd.formats.sentences import in_characters
+from spacy_denkd.formats.sentences import cut_as_tagged
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 from spacy_denkd.support.files import write_json
 
@@ -46,7 +46,7 @@ def main(
     """
     reading, nlp = Reading.of([], ignore="DATE"), blank_pipeline()
     pool, records = (list(read_records(name, nlp, reading)) for name in (train, test))
-    pool = [x._replace(doc=in_characters(x.doc, nlp)) for x in pool if x.doc]
+    pool = [x._replace(doc=cut_as_tagged(x.doc, nlp)) for x in pool if x.doc]
     stored: Any = srsly.read_json(output) if output.exists() else {"runs": []}
     for chosen, draw, gold in _samples(run, pool, size or [0, *SIZES]):
         row = {"sentences": len(gold), "chosen": chosen, "draw": draw, "words": sum(map(len, gold))}

@@ -16,7 +16,7 @@ from ..formats.labels import joined, suggest_map
 from ..formats.locations import STDIN
 from ..formats.names import read_names
 from ..formats.reading import Reading
-from ..formats.sentences import MAX_TOKENS, in_characters, sentences
+from ..formats.sentences import MAX_TOKENS, cut_as_tagged, sentences
 from ..formats.skimming import Limit
 from ..support.fingerprints import distinct, fingerprint
 
@@ -97,7 +97,8 @@ def prepare(
 
     source = [] if label_source else [doc for name in inputs.sources for doc in labelled(name)]
     dev = labelled(inputs.dev, "validation") if inputs.dev else []
-    gold = _latest([doc for name in inputs.gold for doc in labelled(name)], notes)
+    files = (as_tagged(labelled(name), nlp, name, notes, is_gold=True) for name in inputs.gold)
+    gold = _latest([doc for docs in files for doc in docs], notes)
     if as_given:
         target = list(islice(raw(inputs.targets, lang), max_target or None))
     else:
@@ -156,17 +157,19 @@ def read_labelled(
     return docs
 
 
-def as_tagged(docs: Iterable[Doc], nlp: Language, name: Name, notes: list[str]) -> Iterator[Doc]:
-    """With the tokens that the pipeline will tag, where a file's differ in kind."""
+def as_tagged(
+    docs: Iterable[Doc], nlp: Language, name: Name, notes: list[str], *, is_gold: bool = False
+) -> Iterator[Doc]:
+    """Gold says where the target's names begin and end, so it takes all of the pipeline's cuts.
+
+    Other files keep their tokens, except in a script without spaces, where nearly all differ.
+    """
     changed = 0
     for doc in docs:
-        yield (cut := in_characters(doc, nlp))
+        yield (cut := cut_as_tagged(doc, nlp, only_unspaced=not is_gold))
         changed += cut is not doc
     if changed:
-        notes.append(
-            f"In {changed:,} text(s) of {name}, cut the words of a script without spaces into "
-            "characters, which is how the pipeline reads them."
-        )
+        notes.append(f"In {changed:,} text(s) of {name}, cut words further, as the pipeline will.")
 
 
 def _latest(gold: list[Doc], notes: list[str]) -> list[Doc]:

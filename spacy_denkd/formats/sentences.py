@@ -40,20 +40,23 @@ def raw_sentences(record: Record, nlp: Language) -> Iterator[Doc]:
     return sentences(tokenise(record.line, " ".join(record.text.split()), nlp))
 
 
-def in_characters(doc: Doc, nlp: Language) -> Doc:
-    """With each word of a script without spaces cut as `nlp` cuts it, and the same entities.
+def cut_as_tagged(doc: Doc, nlp: Language, *, only_unspaced: bool = False) -> Doc:
+    """With the same entities, and each word cut further where `nlp` would cut it.
 
-    A model that learns a tag for each such word has none for the word's later characters.
+    A model that learns one tag for a Chinese word, or for l'Espagne, has none for its later parts.
     """
-    if not has_unspaced(doc.text):
+    if only_unspaced and not has_unspaced(doc.text):
         return doc
+    starts = {token.idx for token in nlp.make_doc(doc.text)}
     words, spaces, values = [], [], []
     for token in doc:
-        parts = nlp.make_doc(token.text) if has_unspaced(token.text) else [token]
+        text = token.text
+        may_cut = len(text.split()) == 1 and (not only_unspaced or has_unspaced(text))
+        cuts = [i for i in range(1, len(text)) if may_cut and token.idx + i in starts]
         later = _INSIDE if token.ent_iob == _BEGIN and token.ent_type else token.ent_iob
-        words += [part.text for part in parts]
-        spaces += [*(bool(part.whitespace_) for part in parts[:-1]), bool(token.whitespace_)]
-        values += [(token.ent_iob, token.ent_type), *[(later, token.ent_type)] * (len(parts) - 1)]
+        words += [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
+        spaces += [*[False] * len(cuts), bool(token.whitespace_)]
+        values += [(token.ent_iob, token.ent_type), *[(later, token.ent_type)] * len(cuts)]
     if len(words) == len(doc):
         return doc
     cut = Doc(doc.vocab, words=words, spaces=spaces)

@@ -24,16 +24,26 @@ def test_a_labelled_target_file_loses_its_labels(corpus):
 
 
 def test_chinese_in_words_is_learnt_in_the_characters_that_are_tagged(tmp_path):
-    rows = [(["Luis", "住在", "台北", "市政府", "e-Mail"], ["B-PER", "O", "B-LOC", "I-LOC", "O"])]
+    rows = [(["Luis", "住在", "台北", "市政府", "iPod"], ["B-PER", "O", "B-LOC", "I-LOC", "O"])]
     words = write_columns(tmp_path / "zh.conll", rows)
     inputs = Inputs([write_columns(tmp_path / "en.conll", sentences(20))], [words], words, [words])
     found = prepare(inputs, blank_pipeline(), Reading(), lang="zh", max_target=0, seed=0)
     for [doc] in (found.target, found.dev, found.gold):
-        assert [token.text for token in doc] == ["Luis", *"住在台北市政府", "e-Mail"]
+        assert [token.text for token in doc] == ["Luis", *"住在台北市政府", "iPod"]
     assert "".join(token.ent_iob_ for token in found.gold[0]) == "BOOBIIIIO"
     assert ents(found.gold[0]) == [("Luis", "PER"), ("台北市政府", "LOC")]
     assert not found.target[0].has_annotation("ENT_IOB")
-    assert sum("into characters" in note for note in found.notes) == 3
+    assert sum("cut words further" in note for note in found.notes) == 3
+
+
+def test_gold_is_cut_as_the_pipeline_will_cut_it_and_keeps_its_edges(tmp_path):
+    gold = write_columns(
+        tmp_path / "ig.conll", [(["nọ", "n'Imo", "steeti"], ["O", "B-LOC", "I-LOC"])]
+    )
+    inputs = Inputs([write_columns(tmp_path / "en.conll", sentences(20))], [gold], gold=[gold])
+    [doc] = prepare(inputs, blank_pipeline(), Reading(), lang="ig", max_target=0, seed=0).gold
+    assert [token.text for token in doc] == ["nọ", "n'", "Imo", "steeti"]
+    assert ents(doc) == [("n'Imo steeti", "LOC")]
 
 
 def test_batches_pair_source_and_target_and_go_round_the_shorter():
