@@ -16,6 +16,7 @@ RESULTS = Path(__file__).parent.parent / "results"
 # A page marks a table's place with a comment that names its function.
 PLACE = re.compile(r"<!-- table: (\w+) -->\n(?:\|.*\n)*")
 TREEBANKS = ("pt_bosque", "da_ddt", "de_pud", "zh_gsd")
+MASAKHANER = ("swa", "yor", "hau", "ibo")
 
 Rows = Iterable[Sequence[object]]
 TABLES: dict[str, Callable[[], Rows]] = {}
@@ -32,6 +33,10 @@ def result(name: str) -> Any:
 
 def f1(scores: Mapping[str, float]) -> str:
     return f"{100 * scores['ents_f']:.2f}"
+
+
+def labelled(name: str, chosen: str) -> list[Any]:
+    return [x for x in result(f"labelling-{name}")["runs"] if x["chosen"] == chosen]
 
 
 def grid(name: str) -> Any:
@@ -75,18 +80,15 @@ def seeds() -> Rows:
 
 @table
 def prose() -> Rows:
-    yield "test set", "`xx_ent_wiki_sm`", "English teacher", "student", "lead over the teacher"
-    found = {name: [*result(f"prose-{name}")["models"].values()] for name in (*TREEBANKS, "hau")}
-
-    def row(name: str) -> Sequence[object]:
-        _, teacher, _ = found[name]
-        return f"`{name}`", *(f1(x["all"]) for x in found[name]), lead(teacher["behind"])
-
-    yield from map(row, TREEBANKS)
-    columns = zip(*(found[name] for name in TREEBANKS), strict=True)
-    baseline, teacher, student = (100 * mean(x["all"]["ents_f"] for x in c) for c in columns)
-    yield "mean", f"{baseline:.2f}", f"{teacher:.2f}", f"{student:.2f}", f"{student - teacher:+.2f}"
-    yield row("hau")
+    yield "test set", "`xx_ent_wiki_sm`", "English teacher", "student", "lead", "own labels"
+    for names in (TREEBANKS, MASAKHANER):
+        found = [[*result(f"prose-{name}")["models"].values()] for name in names]
+        for name, models in zip(names, found, strict=True):
+            own = "" if name == "de_pud" else f1(labelled(name, "all")[0])
+            yield f"`{name}`", *(f1(x["all"]) for x in models), lead(models[1]["behind"]), own
+        columns = zip(*found, strict=True)
+        *_, teacher, student = means = [100 * mean(x["all"]["ents_f"] for x in c) for c in columns]
+        yield "**mean**", *(f"**{x:.2f}**" for x in means), f"**{student - teacher:+.2f}**", ""
 
 
 @table
@@ -99,7 +101,7 @@ def typed_text() -> Rows:
 @table
 def uncertainty() -> Rows:
     yield "test set", "ECE", "AUROC", "AUROC of the softmax"
-    for name in ("wikineural", *TREEBANKS, "hau"):
+    for name in ("wikineural", *TREEBANKS, *MASAKHANER):
         found = result(f"prose-{name}")
         yield f"`{name}`", *(f"{x:.3f}" for x in (found["ece"], *found["auroc"].values()))
 
