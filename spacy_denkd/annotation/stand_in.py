@@ -18,16 +18,18 @@ from ..support.progress import progress_bar
 Found = list[tuple[int, int, str]]  # character offsets and a label
 Finder = Callable[[Sequence[str]], Iterable[Found]]
 
+_BATCH_SIZE = 32
+
 
 def label_with(name: str, docs: Sequence[Doc]) -> list[Doc]:
     """Copies of the docs with the entities that the model finds, widened to whole tokens."""
-    labelled = []
-    found = _load(name)([doc.text for doc in docs])
+    labelled = [without_annotation(doc) for doc in docs]
+    by_length = sorted(labelled, key=lambda doc: len(doc.text))  # so a batch has little padding
+    found = _load(name)([doc.text for doc in by_length])
     with progress_bar("Labelling the source", len(docs), "sentences") as bar:
-        for doc, entities in zip(map(without_annotation, docs), found, strict=True):
+        for doc, entities in zip(by_length, found, strict=True):
             spans = (doc.char_span(*entity, alignment_mode="expand") for entity in entities)
             doc.ents = filter_spans(span for span in spans if span)
-            labelled.append(doc)
             bar.update()
     return labelled
 
@@ -68,9 +70,11 @@ def _by_spacy(nlp: Language, texts: Sequence[str]) -> Iterator[Found]:
 
 
 def _by_transformers(classifier: Any, texts: Sequence[str]) -> Iterator[Found]:
-    for text in texts:
+    size = _BATCH_SIZE if classifier.tokenizer.pad_token else 1
+    # Given a list, the pipeline would answer only when it has read all of it.
+    for text, groups in zip(texts, classifier((x for x in texts), batch_size=size), strict=True):
         found: Found = []
-        for group in classifier(text):
+        for group in groups:
             # The pipeline takes off B- and I-, and leaves the other prefixes on.
             place, label = parse_tag(group["entity_group"]) or ("", group["entity_group"])
             start = group["start"] + (text[group["start"] :][:1] == " ")

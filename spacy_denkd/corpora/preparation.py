@@ -87,8 +87,8 @@ def prepare(
         raise DenkdError('Only one input can be "-", which is standard input.')
     notes: list[str] = []
 
-    def labelled(name: Name, split: str = "train") -> list[Doc]:
-        return read_labelled(name, nlp, reading, split, notes, whole=as_given)
+    def labelled(name: Name, split: str = "train", *, is_gold: bool = False) -> list[Doc]:
+        return read_labelled(name, nlp, reading, split, notes, whole=as_given, is_gold=is_gold)
 
     def raw(names: Sequence[Name], lang: str | None) -> Iterator[Doc]:
         for name in names:
@@ -97,8 +97,7 @@ def prepare(
 
     source = [] if label_source else [doc for name in inputs.sources for doc in labelled(name)]
     dev = labelled(inputs.dev, "validation") if inputs.dev else []
-    files = (as_tagged(labelled(name), nlp, name, notes, is_gold=True) for name in inputs.gold)
-    gold = _latest([doc for docs in files for doc in docs], notes)
+    gold = _latest([doc for name in inputs.gold for doc in labelled(name, is_gold=True)], notes)
     if as_given:
         target = list(islice(raw(inputs.targets, lang), max_target or None))
     else:
@@ -137,13 +136,20 @@ def count_labels(docs: Iterable[Doc]) -> Counter[str]:
 
 
 def read_labelled(
-    name: Name, nlp: Language, reading: Reading, split: str, notes: list[str], *, whole: bool
+    name: Name,
+    nlp: Language,
+    reading: Reading,
+    split: str,
+    notes: list[str],
+    *,
+    whole: bool,
+    is_gold: bool = False,
 ) -> list[Doc]:
     """Unless they are to stay `whole`, long texts are cut into sentences."""
     read = read_docs(name, nlp, reading, split=split, to_train=split == "train", limit=SOURCE_LIMIT)
     docs: list[Doc] = []
     unannotated = 0
-    for doc in read if whole else as_tagged(read, nlp, name, notes):
+    for doc in read if whole else as_tagged(read, nlp, name, notes, is_gold=is_gold):
         for part in [doc] if whole or len(doc) <= MAX_TOKENS // 2 else sentences(doc):
             if part.has_annotation("ENT_IOB"):
                 docs.append(part)

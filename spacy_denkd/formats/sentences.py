@@ -9,6 +9,7 @@ from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 
 from ..text.characters import has_unspaced
+from ..text.tags import IOB_BEGIN, IOB_INSIDE
 from .records import Record
 from .text import tokenise
 
@@ -16,14 +17,13 @@ from .text import tokenise
 MAX_TOKENS = 150
 
 _SENTENCIZER = Sentencizer()
-_INSIDE, _BEGIN = 1, 3  # spaCy's values of ENT_IOB
 
 
 def sentences(doc: Doc) -> Iterator[Doc]:
     """A doc for each sentence, with its entities. No cut falls inside one."""
     [guesses] = _SENTENCIZER.predict([doc])
     starts = {_with_opening_marks(doc, i) for i, is_start in enumerate(guesses) if is_start}
-    inside = doc.to_array("ENT_IOB") == _INSIDE
+    inside = doc.to_array("ENT_IOB") == IOB_INSIDE
     edges = [0, *(i for i in sorted(starts) if i and not inside[i]), len(doc)]
     for start, end in pairwise(edges):
         while start < end:
@@ -53,7 +53,7 @@ def cut_as_tagged(doc: Doc, nlp: Language, *, only_unspaced: bool = False) -> Do
         text = token.text
         may_cut = len(text.split()) == 1 and (not only_unspaced or has_unspaced(text))
         cuts = [i for i in range(1, len(text)) if may_cut and token.idx + i in starts]
-        later = _INSIDE if token.ent_iob == _BEGIN and token.ent_type else token.ent_iob
+        later = IOB_INSIDE if token.ent_iob == IOB_BEGIN and token.ent_type else token.ent_iob
         words += [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
         spaces += [*[False] * len(cuts), bool(token.whitespace_)]
         values += [(token.ent_iob, token.ent_type), *[(later, token.ent_type)] * len(cuts)]

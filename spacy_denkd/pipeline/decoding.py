@@ -8,11 +8,10 @@ from spacy.attrs import ENT_IOB, ENT_TYPE, IS_SPACE, SENT_START
 from spacy.tokens import Doc, Span
 
 from ..text import tags
-from ..text.tags import INSIDES, OUTSIDE, Bools, Entity, Floats
+from ..text.tags import INSIDES, IOB_BEGIN, IOB_INSIDE, OUTSIDE, Bools, Entity, Floats
 from .targets import word_mask
 
 DECODINGS = ("viterbi", "argmax")
-_INSIDE, _BEGIN = 1, 3  # spaCy's values of ENT_IOB. A blocked token is a B without a type.
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,7 @@ def set_entities(doc: Doc, found: Sequence[Found], *, overwrite: bool) -> list[S
         doc.set_ents(spans, default="outside")
     else:
         iob, label = doc.to_array([ENT_IOB, ENT_TYPE]).reshape(-1, 2).T
-        blocked = [doc[i : i + 1] for i in np.flatnonzero((iob == _BEGIN) & (label == 0))]
+        blocked = [doc[i : i + 1] for i in np.flatnonzero((iob == IOB_BEGIN) & (label == 0))]
         doc.set_ents([*doc.ents, *spans], blocked=blocked, default="outside")
     return spans
 
@@ -123,7 +122,7 @@ def set_entities(doc: Doc, found: Sequence[Found], *, overwrite: bool) -> list[S
 def _constraints(doc: Doc, overwrite: bool) -> tuple[Bools, Bools]:
     """The tokens that are preset or blocked, and the tokens that no entity may run into."""
     iob, sentence, space = doc.to_array([ENT_IOB, SENT_START, IS_SPACE]).reshape(-1, 3).T
-    taken = ((iob == _BEGIN) | (iob == _INSIDE)) & (not overwrite)
+    taken = ((iob == IOB_BEGIN) | (iob == IOB_INSIDE)) & (not overwrite)
     breaks = (sentence == 1) | taken
     breaks[:1] = True
     for i in space.nonzero()[0].tolist():

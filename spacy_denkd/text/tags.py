@@ -25,6 +25,7 @@ Entity = tuple[int, int, int]  # first word, word after the last, label
 OUTSIDE = 0
 BEGINS = slice(1, None, 2)
 INSIDES = slice(2, None, 2)
+IOB_INSIDE, IOB_BEGIN = 1, 3  # spaCy's values of ENT_IOB. A blocked token is a B without a type.
 
 # Keeps every allowed tag possible, so that constraints never leave a text without a path.
 _LOWEST_SCORE = -80.0

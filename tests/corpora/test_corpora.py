@@ -43,6 +43,8 @@ def test_gold_is_cut_as_the_pipeline_will_cut_it_and_keeps_its_edges(tmp_path):
     inputs = Inputs([write_columns(tmp_path / "en.conll", sentences(20))], [gold], gold=[gold])
     [doc] = prepare(inputs, blank_pipeline(), Reading(), lang="ig", max_target=0, seed=0).gold
     assert [token.text for token in doc] == ["nọ", "n'", "Imo", "steeti"]
+    settings = {"lang": "ig", "max_target": 0, "seed": 0, "as_given": True}
+    assert len(prepare(inputs, blank_pipeline(), Reading(), **settings).gold[0]) == 3
     assert ents(doc) == [("n'Imo steeti", "LOC")]
 
 
