@@ -22,7 +22,7 @@ _MAX_ACTIVATION = 127
 
 
 def build_graph(encoder: PackedBert, kept: Ints) -> bytes:
-    """Only the pieces in `kept` get an embedding.
+    """Only the pieces in `kept` get an embedding, and their places there are their ids.
 
     Inputs: ids (windows, length), lengths (windows,), and firsts (words,), which are indices
     into the flattened ids. The output is a vector for each word.
@@ -68,11 +68,8 @@ class _Graph:
 
     def embed(self, encoder: PackedBert, kept: Ints) -> str:
         table, scales = quantise_rows(_array(encoder.pieces.weight)[kept], _MAX_ACTIVATION)
-        row_of_piece = np.zeros(encoder.pieces.num_embeddings, dtype=np.int32)
-        row_of_piece[kept] = np.arange(len(kept))
-        rows = self.op("Gather", row_of_piece, "ids")
-        pieces = self.op("Cast", self.op("Gather", table, rows), to=TensorProto.FLOAT)
-        pieces = self.op("Mul", pieces, self.op("Gather", scales[:, None], rows))
+        pieces = self.op("Cast", self.op("Gather", table, "ids"), to=TensorProto.FLOAT)
+        pieces = self.op("Mul", pieces, self.op("Gather", scales[:, None], "ids"))
         length = self.op("Shape", "ids", start=1)
         positions = self.op("Slice", encoder.positions.weight, np.array([0]), length)
         states = self.op("Flatten", self.op("Add", pieces, positions), axis=2)

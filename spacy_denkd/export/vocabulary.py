@@ -1,4 +1,4 @@
-"""A tokenizer that uses fewer of its pieces. Each piece keeps its id."""
+"""A tokenizer that uses fewer of its pieces."""
 
 import json
 from collections.abc import Iterable
@@ -9,13 +9,12 @@ from ..errors import DenkdError
 from ..text.pieces import Piecer
 from ..text.tags import Ints
 
-_NEVER = -1e6  # a Unigram score that any way of spelling the piece out beats
 # Pieces this short spell the words that the text lacks, if it has all their characters.
 _SHORT = 4
 
 
 def trim(tokenizer_json: str, words: Iterable[str]) -> tuple[str, Ints]:
-    """The tokenizer for a language that has these words, and the ids that it can still give.
+    """The tokenizer for a language that has these words, and each of its pieces' old id.
 
     It cuts those words as before. It keeps every lone character, so it reads any word
     that it could read before, in smaller pieces.
@@ -41,8 +40,13 @@ def trim(tokenizer_json: str, words: Iterable[str]) -> tuple[str, Ints]:
         for i, text in texts.items()
         if len(text) <= 1 or (len(text) <= _SHORT and alphabet.issuperset(text))
     )
+    # The tokenizer's other parts name some special pieces by id, so those keep their places.
+    kept.update(range(1 + max([model.get("unk_id") or 0, *piecer.opening, *piecer.closing])))
+    new_ids = {old: new for new, old in enumerate(sorted(kept))}
     if model["type"] == "WordPiece":
-        model["vocab"] = {piece: i for piece, i in ids.items() if i in kept}
+        model["vocab"] = {piece: new_ids[i] for piece, i in ids.items() if i in kept}
     else:  # an id is a place in the list
-        model["vocab"] = [x if i in kept else [x[0], _NEVER] for i, x in enumerate(model["vocab"])]
-    return json.dumps(tokenizer, ensure_ascii=False), np.array(sorted(kept))
+        model["vocab"] = [x for i, x in enumerate(model["vocab"]) if i in kept]
+    for token in tokenizer["added_tokens"]:
+        token["id"] = new_ids[token["id"]]
+    return json.dumps(tokenizer, ensure_ascii=False), np.array(list(new_ids))

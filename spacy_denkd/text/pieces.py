@@ -61,7 +61,7 @@ class Piecer:
         self._tokenizer.encode_special_tokens = True  # a literal [SEP] is text
         probe = self._tokenizer.encode("a")
         text = [i for i, sequence in enumerate(probe.sequence_ids) if sequence is not None]
-        self._opening, self._closing = probe.ids[: text[0]], probe.ids[text[-1] + 1 :]
+        self.opening, self.closing = probe.ids[: text[0]], probe.ids[text[-1] + 1 :]
         self._cut = lru_cache(_CACHED_WORDS)(self._cut_word)
 
     def __reduce__(self) -> tuple[type["Piecer"], tuple[str]]:
@@ -93,7 +93,7 @@ class Piecer:
                 firsts.append(len(ids) + first)
                 ids.extend(pieces)
             spaced = space or word.isspace() or (spaced and not pieces)
-        room = size - len(self._opening) - len(self._closing)
+        room = size - len(self.opening) - len(self.closing)
         owner, position = np.array(owners, dtype=int), np.array(firsts, dtype=int)
         breaks = sentence_starts(words) if at_sentences and len(ids) > room else ()
         for begin, end in _stretches([*(offsets[i] for i in breaks), len(ids)], room):
@@ -104,9 +104,9 @@ class Piecer:
                 if low < high:
                     inner = ids[start : min(start + room, end)]
                     yield Window(
-                        ids=np.array(self._opening + inner + self._closing),
+                        ids=np.array(self.opening + inner + self.closing),
                         words=owner[low:high],
-                        firsts=position[low:high] - start + len(self._opening),
+                        firsts=position[low:high] - start + len(self.opening),
                     )
 
     @cached_property

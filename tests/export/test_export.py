@@ -10,6 +10,7 @@ import spacy
 from helpers import ents, examples, gold_docs, model_config, python, save_encoder
 from spacy.cli.package import package
 from spacy.util import registry
+from tokenizers import Tokenizer
 
 from spacy_denkd import DenkdError
 from spacy_denkd.export.pipeline import to_int8
@@ -152,11 +153,13 @@ def test_a_trimmed_vocabulary_cuts_known_words_alike_and_spells_out_the_others(k
     whole = tok2vec(nlp).shims[0].piecer
     tokenizer, kept = trim(whole.tokenizer_json, ["Quito", "today"])
     trimmed = Piecer(tokenizer)
-    assert trimmed.ids_of("Quito") == whole.ids_of("Quito")
+    assert set(kept[list(trimmed.ids_of("Quito"))]) == whole.ids_of("Quito")
+    assert Tokenizer.from_str(tokenizer).get_vocab_size() == len(kept)
+    assert (trimmed.opening, trimmed.closing) == (whole.opening, whole.closing)
     assert whole.ids_of("Nautilus").isdisjoint(kept)
     spelt = trimmed.ids_of("Nautilus")
     assert len(spelt) >= len(set("Nautilus"))
-    assert spelt <= set(kept)
+    assert max(spelt) < len(kept)
     doc = nlp.make_doc("Quito today")
     small, full = (tok2vec(to_int8(nlp, words)) for words in (["Quito", "today"], None))
     assert np.array_equal(small.predict([doc])[0], full.predict([doc])[0])
