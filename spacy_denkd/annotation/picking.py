@@ -84,10 +84,14 @@ def _is_eligible(doc: Doc, excluded: Collection[str], seen: Counter[str]) -> boo
 
 
 def _doubts(doc: Doc, extension: str) -> dict[str, float]:
-    """A long sentence holds more doubt, and takes longer to label."""
+    """A long sentence holds more doubt, and takes longer to label.
+
+    A model that has seen no label in the language is often sure of a wrong name. So each name
+    that it finds counts as wholly in doubt, and any other word by its uncertainty.
+    """
     doubts: dict[str, float] = {}
     for token in doc:
-        doubt = token._.get(extension) / len(doc) ** 0.5
+        doubt = (1 if token.ent_type else token._.get(extension)) / len(doc) ** 0.5
         doubts[token.lower_] = max(doubt, doubts.get(token.lower_, 0))
     return doubts
 

@@ -33,6 +33,14 @@ def test_it_picks_doubtful_readable_sentences_that_are_unlike_each_other(tmp_pat
     assert "199" not in nlp.vocab.strings
 
 
+def test_a_frequent_name_is_worth_checking_however_sure_the_model_is(tmp_path):
+    nlp = scripted({"Lima": {"B-LOC": 0.99, "O": 0.01}, "Aa": DOUBTFUL, "Bb": {"B-LOC": 0.6}})
+    lines = ["Aa is here too.", "Bb is here too.", *(f"Lima is {i} too." for i in range(4))]
+    (tmp_path / "a.txt").write_text("\n".join(lines))
+    rows, _ = pick(nlp, read_records(tmp_path / "a.txt", nlp), 2)
+    assert [row.text.split()[0] for row in rows] == ["Lima", "Bb"]
+
+
 def test_what_is_labelled_already_is_not_picked_again(denkd, run, text, tmp_path):
     def picked(name, *options):
         assert denkd("pick", run.student, text, "--output", tmp_path / name, *options) == 0
