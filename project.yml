@@ -17,7 +17,7 @@ vars:
   samples: 5
   # The folder with teacher.cfg, adapt.cfg and student.cfg. configs/paper has the paper's.
   configs: "configs"
-  # The student's config in that folder: student, student-small or student-cnn.
+  # The student's config in that folder: student, student-small, student-mini or student-cnn.
   student: "student"
   # Scores are also given without the sentences that hold this word. Training never sees it.
   report_without: "REDIRECCIÓN"

@@ -1,4 +1,4 @@
-"""The sentences that are most worth a person's time: doubtful, readable and unlike each other."""
+"""The sentences most worth a person's time: rich in names, readable and unlike each other."""
 
 import heapq
 from collections import Counter

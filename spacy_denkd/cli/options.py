@@ -37,7 +37,7 @@ Configs = Annotated[
     Path | None, typer.Option(help="A folder with teacher.cfg, adapt.cfg and student.cfg.")
 ]
 StudentConfig = Annotated[
-    str, typer.Option(help="Its config: student, student-small or student-cnn.")
+    str, typer.Option(help="Its config: student, student-small, student-mini or student-cnn.")
 ]
 Ray = Annotated[
     str | None, typer.Option(help="Run on the Ray cluster at this address, or on `local`.")

@@ -1,4 +1,4 @@
-"""A list of known names, as evidence for the soft labels and as new names for old sentences."""
+"""Known names, as evidence for the soft labels and as new names for old sentences."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from spacy.matcher import PhraseMatcher
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from spacy.util import filter_spans, registry
 
 from ..corpora.store import Labelled, LabelStep
@@ -34,7 +34,24 @@ def create_names_v1(path: Path | None, odds: float = 20.0, swaps: float = 0.3) -
             matcher.add(label, docs)
         corpus = [_with_evidence(labelled, matcher, odds) for labelled in corpus]
         chosen = (labelled for labelled in corpus if random.random() < swaps)
-        return [*corpus, *(new for x in chosen for new in _swapped(x, list(names.values())))]
+        spans = [[doc[:] for doc in docs] for docs in names.values()]
+        return [*corpus, *(new for x in chosen for new in _swapped(x, spans))]
+
+    return step
+
+
+@registry.misc("spacy-denkd.swap_names.v1")
+def create_swap_names_v1(copies: int = 1) -> LabelStep:
+    """Add copies of each sentence with a name from another, so a student learns from context."""
+    check_range("copies", copies, 0, 100)
+
+    def step(corpus: list[Labelled]) -> list[Labelled]:
+        distinct: list[dict[str, Span]] = [{} for _ in corpus[0][1].labels]
+        for doc, soft in corpus:
+            for start, end, label in best_entities(soft, SURE):
+                distinct[label][doc[start:end].text] = doc[start:end]
+        names = [list(spans.values()) for spans in distinct]
+        return [*corpus, *(new for x in copies * corpus for new in _swapped(x, names))]
 
     return step
 
@@ -59,7 +76,7 @@ def _with_evidence(labelled: Labelled, matcher: PhraseMatcher, odds: float) -> L
     return doc, soft._replace(probabilities=weighed / weighed.sum(axis=1, keepdims=True))
 
 
-def _swapped(labelled: Labelled, names: Sequence[Sequence[Doc]]) -> Iterator[Labelled]:
+def _swapped(labelled: Labelled, names: Sequence[Sequence[Span]]) -> Iterator[Labelled]:
     """The sentence with a known name in the place of one of its surest entities, if it has any."""
     doc, soft = labelled
     sure = [entity for entity in best_entities(soft, SURE) if names[entity[2]]]

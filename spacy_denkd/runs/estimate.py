@@ -88,7 +88,7 @@ def estimate_seconds(
         total = 2 * pace.loading
         if isinstance(stage, TrainingStage) and not isinstance(stage, FirstHeadStage):
             training = stage.config.interpolate()["training"]
-            for part in needs.keys() - {"teacher", "lower"}:
+            for part in needs.keys() - {"teacher", "lower", "source"}:
                 docs = docs_of(needs[part])
                 if part == "names":
                     continue

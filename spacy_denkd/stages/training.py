@@ -22,7 +22,8 @@ from .callbacks import with_constant_rates
 from .configs import filled, overridden
 
 # The paths that a run fills in.
-INPUT_PATHS = ("train", "dev", "target", "labels", "teacher", "names", "more_labels", "lower")
+INPUT_PATHS: tuple[str, ...] = ("train", "dev", "target", "labels", "teacher", "names")
+INPUT_PATHS += ("more_labels", "lower", "source")
 # A config's max_steps suits a corpus of this many sentences.
 _USUAL_SENTENCES = 4000
 _MIN_STEPS = 10
@@ -40,8 +41,9 @@ def create_train_v1(
     title: str = "Train",
     more_soft: str | None = None,
     lower_layers_from: str | None = None,
+    source: str | None = None,
 ) -> "TrainingStage":
-    given = (gold, dev, raw, soft, start_from, names, more_soft, lower_layers_from)
+    given = (gold, dev, raw, soft, start_from, names, more_soft, lower_layers_from, source)
     inputs = zip(INPUT_PATHS, given, strict=True)
     return TrainingStage(title, {path: name for path, name in inputs if name}, config)
 

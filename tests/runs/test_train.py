@@ -310,5 +310,15 @@ def test_smaller_students_learn_from_the_same_labels(train, tmp_path):
     assert stamps(tmp_path / "out")[:3] == before[:3]
     assert len(nlp.get_pipe("ner").model.get_ref("tok2vec").shims[0].module.layers) == 1
     assert ents(nlp("we met Luis")) == [("Luis", "PER")]
-    with pytest.raises(DenkdError, match="one of: student, student-cnn, student-small"):
+    with pytest.raises(DenkdError, match="one of: student, student-cnn, student-mini, student-s"):
         train(student="tiny")
+
+
+def test_the_mini_student_starts_from_an_encoder_of_its_own(train, tmp_path):
+    overrides = dict(zip((name[2:] for name in QUICK[::2]), QUICK[1::2], strict=True))
+    overrides["student.training.max_steps"] = 80
+    own = save_encoder(tmp_path / "narrow", "xlm-roberta")
+    overrides["student.components.ner.model.tok2vec.name"] = str(own)
+    nlp = spacy.load(train(student="student-mini", overrides=overrides).model)
+    assert "Unigram" in nlp.get_pipe("ner").model.get_ref("tok2vec").shims[0].piecer.tokenizer_json
+    assert ents(nlp("we met Luis")) == [("Luis", "PER")]

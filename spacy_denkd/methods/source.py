@@ -1,0 +1,40 @@
+"""The source's gold among the soft labels, for a student that did not start from the teacher."""
+
+import random
+from pathlib import Path
+
+import numpy as np
+from spacy.util import registry
+
+from ..corpora.store import Labelled, LabelStep
+from ..errors import DenkdError, check_range
+from ..formats.docbin import read_docbin, without_annotation
+from ..pipeline.targets import SoftLabels
+from ..text import tags
+
+
+@registry.misc("spacy-denkd.add_source.v1")
+def create_add_source_v1(path: Path | None, ratio: float = 1.0) -> LabelStep:
+    """Add up to `ratio` wholly annotated docs of the DocBin for each labelled sentence.
+
+    It adds none if the teacher has a label that they lack: they would teach that it is O.
+    """
+    check_range("ratio", ratio, 0)
+
+    def step(corpus: list[Labelled]) -> list[Labelled]:
+        if path is None:
+            raise DenkdError('The source has no "path". Set source in [paths], or --paths.source.')
+        vocab, labels = corpus[0][0].vocab, list(corpus[0][1].labels)
+        docs = read_docbin(Path(path), vocab)
+        whole = [doc for doc in docs if doc.has_annotation("ENT_IOB", require_complete=True)]
+        if {entity.label_ for doc in whole for entity in doc.ents} != set(labels):
+            print("The student leaves out the source, which has other labels than the teacher.")
+            return corpus
+        one_hot, added = np.eye(len(tags.tag_names(labels)), dtype=np.float32), []
+        for doc in random.sample(whole, min(len(whole), round(ratio * len(corpus)))):
+            found = [(x.start, x.end, labels.index(x.label_)) for x in doc.ents]
+            certain = one_hot[tags.path_of(found, len(doc))]
+            added.append((without_annotation(doc), SoftLabels(labels, certain, 0 * certain[:, 0])))
+        return [*corpus, *added]
+
+    return step
