@@ -92,6 +92,31 @@ def prose() -> Rows:
 
 
 @table
+def source_model() -> Rows:
+    usual, student = result("prose-pt_bosque-source-model")["models"].values()
+    yield "labelled English", "English that the model labelled", "difference"
+    yield f1(usual["all"]), f1(student["all"]), lead(usual["behind"])
+
+
+@table
+def labelling() -> Rows:
+    names = MASAKHANER[:3]
+    yield "labelled sentences", *(f"`{x}`" for x in names), "mean", "words to read"
+
+    def row(title: str, runs: Sequence[Sequence[Any]]) -> list[str]:
+        scores = [100 * mean(x["ents_f"] for x in draws) for draws in runs]
+        words = mean(x.get("words", 0) for draws in runs for x in draws)
+        return [title, *(f"{x:.1f}" for x in (*scores, mean(scores))), f"{words:,.0f}"]
+
+    yield row("none", [[result(f"prose-{x}")["models"]["student"]["all"]] for x in names])
+    for size in (50, 100, 200, 400):
+        for chosen in ("at random", "picked"):
+            runs = [[x for x in labelled(name, chosen) if x["sentences"] == size] for name in names]
+            yield row(f"{size} {chosen}", runs)
+    yield row("all, about 2,000", [labelled(name, "all") for name in names])
+
+
+@table
 def typed_text() -> Rows:
     scores = result("typed-pt_bosque")["ents_f"]
     yield list(scores)
