@@ -88,10 +88,8 @@ def estimate_seconds(
         total = 2 * pace.loading
         if isinstance(stage, TrainingStage) and not isinstance(stage, FirstHeadStage):
             training = stage.config.interpolate()["training"]
-            for part in needs.keys() - {"teacher", "lower", "source"}:
+            for part in needs.keys() - {"teacher", "lower", "source", "names"}:
                 docs = docs_of(needs[part])
-                if part == "names":
-                    continue
                 if part == "dev":
                     total += 2 * min(len(docs), _DEV_SENTENCES) * pace("predict", docs)
                     continue

@@ -310,7 +310,8 @@ def test_smaller_students_learn_from_the_same_labels(train, tmp_path):
     assert stamps(tmp_path / "out")[:3] == before[:3]
     assert len(nlp.get_pipe("ner").model.get_ref("tok2vec").shims[0].module.layers) == 1
     assert ents(nlp("we met Luis")) == [("Luis", "PER")]
-    with pytest.raises(DenkdError, match="one of: student, student-cnn, student-mini, student-s"):
+    known = "one of: student, student-cnn, student-mini, student-small"
+    with pytest.raises(DenkdError, match=known):
         train(student="tiny")
 
 
