@@ -16,7 +16,7 @@ from ..nn.bert import PackedBert
 from ..pipeline.base import find_component
 from ..pipeline.student import Student
 from ..text.plain import plain_words, spellings
-from .vocabulary import trim
+from ..text.vocabulary import trim
 
 
 @dataclass(frozen=True)

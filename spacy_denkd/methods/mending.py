@@ -91,7 +91,7 @@ def mended(
         if start < end and not is_unspaced(doc[start:end].text):
             kept.append((start, end, label))
     before, after = (tags.path_of(entities, len(doc)) for entities in (found, kept))
-    certain = np.eye(soft.probabilities.shape[1], dtype=np.float32)[after]
+    certain = tags.certain(after, soft.labels)
     is_changed = before != after
     return soft._replace(
         probabilities=np.where(is_changed[:, None], certain, soft.probabilities),

@@ -35,7 +35,8 @@ def create_names_v1(path: Path | None, odds: float = 20.0, swaps: float = 0.3) -
         corpus = [_with_evidence(labelled, matcher, odds) for labelled in corpus]
         chosen = (labelled for labelled in corpus if random.random() < swaps)
         spans = [[doc[:] for doc in docs] for docs in names.values()]
-        return [*corpus, *(new for x in chosen for new in _swapped(x, spans))]
+        swapped = (_swapped(x, best_entities(x[1], SURE), spans) for x in chosen)
+        return [*corpus, *(new for some in swapped for new in some)]
 
     return step
 
@@ -47,11 +48,12 @@ def create_swap_names_v1(copies: int = 1) -> LabelStep:
 
     def step(corpus: list[Labelled]) -> list[Labelled]:
         distinct: list[dict[str, Span]] = [{} for _ in corpus[0][1].labels]
-        for doc, soft in corpus:
-            for start, end, label in best_entities(soft, SURE):
+        sure = [(labelled, best_entities(labelled[1], SURE)) for labelled in corpus]
+        for (doc, _), entities in sure:
+            for start, end, label in entities:
                 distinct[label][doc[start:end].text] = doc[start:end]
         names = [list(spans.values()) for spans in distinct]
-        return [*corpus, *(new for x in copies * corpus for new in _swapped(x, names))]
+        return [*corpus, *(new for x in copies * sure for new in _swapped(*x, names))]
 
     return step
 
@@ -76,17 +78,17 @@ def _with_evidence(labelled: Labelled, matcher: PhraseMatcher, odds: float) -> L
     return doc, soft._replace(probabilities=weighed / weighed.sum(axis=1, keepdims=True))
 
 
-def _swapped(labelled: Labelled, names: Sequence[Sequence[Span]]) -> Iterator[Labelled]:
-    """The sentence with a known name in the place of one of its surest entities, if it has any."""
+def _swapped(
+    labelled: Labelled, entities: Sequence[tags.Entity], names: Sequence[Sequence[Span]]
+) -> Iterator[Labelled]:
+    """The sentence with a known name in the place of one of these entities, if any fits."""
     doc, soft = labelled
-    sure = [entity for entity in best_entities(soft, SURE) if names[entity[2]]]
-    if sure:
-        start, end, label = random.choice(sure)
+    if fitting := [entity for entity in entities if names[entity[2]]]:
+        start, end, label = random.choice(fitting)
         name = random.choice(names[label])
         words = [token.text for token in (*doc[:start], *name, *doc[end:])]
         spaces = [bool(t.whitespace_) for t in (*doc[:start], *name[:-1], *doc[end - 1 :])]
-        path = tags.path_of([(0, len(name), label)], len(name))
-        certain = np.eye(soft.probabilities.shape[1], dtype=np.float32)[path]
+        certain = tags.certain(tags.path_of([(0, len(name), label)], len(name)), soft.labels)
         probabilities, variance = (
             np.concatenate([array[:start], new, array[end:]])
             for array, new in ((soft.probabilities, certain), (soft.variance, 0 * certain[:, 0]))

@@ -3,11 +3,10 @@
 import random
 from pathlib import Path
 
-import numpy as np
 from spacy.util import registry
 
 from ..corpora.store import Labelled, LabelStep
-from ..errors import DenkdError, check_range
+from ..errors import check_range
 from ..formats.docbin import read_docbin, without_annotation
 from ..pipeline.targets import SoftLabels
 from ..text import tags
@@ -23,17 +22,18 @@ def create_add_source_v1(path: Path | None, ratio: float = 1.0) -> LabelStep:
 
     def step(corpus: list[Labelled]) -> list[Labelled]:
         if path is None:
-            raise DenkdError('The source has no "path". Set source in [paths], or --paths.source.')
+            print("The student leaves out the source, because paths.source is not set.")
+            return corpus
         vocab, labels = corpus[0][0].vocab, list(corpus[0][1].labels)
         docs = read_docbin(Path(path), vocab)
         whole = [doc for doc in docs if doc.has_annotation("ENT_IOB", require_complete=True)]
         if {entity.label_ for doc in whole for entity in doc.ents} != set(labels):
             print("The student leaves out the source, which has other labels than the teacher.")
             return corpus
-        one_hot, added = np.eye(len(tags.tag_names(labels)), dtype=np.float32), []
+        added = []
         for doc in random.sample(whole, min(len(whole), round(ratio * len(corpus)))):
             found = [(x.start, x.end, labels.index(x.label_)) for x in doc.ents]
-            certain = one_hot[tags.path_of(found, len(doc))]
+            certain = tags.certain(tags.path_of(found, len(doc)), labels)
             added.append((without_annotation(doc), SoftLabels(labels, certain, 0 * certain[:, 0])))
         return [*corpus, *added]
 

@@ -21,6 +21,7 @@ from torch import Tensor
 
 from ..errors import DenkdError, check_choice, check_format
 from ..models.optimizer import AdamW
+from ..models.piece_vectors import piece_tables
 from ..models.shim import lazy_shims, weights_in
 from ..models.taggers import (
     Tagger,
@@ -140,6 +141,8 @@ class TaggerPipe(TrainablePipe):
         if origin and has_weights:
             give_weights(self.objectives, weights_of(origin.objectives))
         else:
+            for table in piece_tables(self.model):
+                table.load(token.text for eg in get_examples() for token in eg.predicted)
             docs = islice((eg.predicted for eg in get_examples() if len(eg.predicted)), 4)
             self.model.initialize(X=[doc[:50].as_doc() for doc in docs])
         if lower_layers_from:

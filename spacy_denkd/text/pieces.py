@@ -54,8 +54,8 @@ class Piecer:
     """Cuts each word alone, so that a word's edge is always a piece's edge."""
 
     def __init__(self, tokenizer_json: str) -> None:
-        self.tokenizer_json = tokenizer_json
-        self._tokenizer = Tokenizer.from_str(tokenizer_json)
+        self._json = tokenizer_json.encode()  # a str would take four bytes for each character
+        self._tokenizer = Tokenizer.from_buffer(self._json)
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # a literal [SEP] is text
@@ -63,6 +63,10 @@ class Piecer:
         text = [i for i, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         self.opening, self.closing = probe.ids[: text[0]], probe.ids[text[-1] + 1 :]
         self._cut = lru_cache(_CACHED_WORDS)(self._cut_word)
+
+    @property
+    def tokenizer_json(self) -> str:
+        return self._json.decode()
 
     def __reduce__(self) -> tuple[type["Piecer"], tuple[str]]:
         return Piecer, (self.tokenizer_json,)
@@ -122,6 +126,11 @@ class Piecer:
     def count(self, word: str) -> int:
         """Its pieces. An unknown word counts as the longest."""
         return MAX_WORD_PIECES if self.is_unknown(word) else len(self._cut(word, True)[0])
+
+    def pieces(self, word: str) -> list[int]:
+        """Those that have text, as after a space."""
+        pieces, first = self._cut(word, True)
+        return pieces[first:]
 
     def ids_of(self, word: str) -> set[int]:
         """The pieces that a word can have, with a space before it or without."""

@@ -64,6 +64,11 @@ def path_of(found: Iterable[Entity], words: int) -> Ints:
     return path
 
 
+def certain(path: Ints, labels: Sequence[str]) -> Floats:
+    """Probabilities that leave no doubt of these tags."""
+    return np.eye(len(tag_names(labels)), dtype=np.float32)[path]
+
+
 def best_path(scores: Floats, lengths: Sequence[int]) -> Ints:
     """The most probable legal tags, (words,), by Viterbi's algorithm."""
     best = _log_weights(scores, lengths)

@@ -14,10 +14,10 @@ from tokenizers import Tokenizer
 
 from spacy_denkd import DenkdError
 from spacy_denkd.export.pipeline import to_int8
-from spacy_denkd.export.vocabulary import trim
 from spacy_denkd.models.onnx import require
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 from spacy_denkd.text.pieces import Piecer
+from spacy_denkd.text.vocabulary import trim
 
 TEXT, FOUND = "we met Ana Ruiz in Lima", [("Ana Ruiz", "PER"), ("Lima", "LOC")]
 

@@ -49,6 +49,12 @@ def test_a_source_does_not_teach_that_a_label_which_it_lacks_is_o(add_source, ca
     assert "leaves out the source" in capsys.readouterr().out
 
 
+def test_a_student_without_a_source_says_so(capsys):
+    corpus = [labelled("en/O Cusco/B-LOC")]
+    assert written(registry.misc.get("spacy-denkd.add_source.v1")(None)(corpus)) == written(corpus)
+    assert "paths.source is not set" in capsys.readouterr().out
+
+
 def test_sure_names_change_places_within_their_label():
     corpus = [labelled("en/O Cusco/B-LOC ./O"), labelled("a/O La/B-LOC Paz/I-LOC")]
     corpus += [labelled("Luis/B-PER vino/O"), labelled("ve/O Mal/B-LOC", sure=0.5)]

@@ -6,18 +6,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..errors import DenkdError
-from ..text.pieces import Piecer
-from ..text.tags import Ints
-
-# Pieces this short spell the words that the text lacks, if it has all their characters.
-_SHORT = 4
+from .pieces import Piecer
+from .tags import Ints
 
 
-def trim(tokenizer_json: str, words: Iterable[str]) -> tuple[str, Ints]:
+def trim(tokenizer_json: str, words: Iterable[str], longest: int = 4) -> tuple[str, Ints]:
     """The tokenizer for a language that has these words, and each of its pieces' old id.
 
     It cuts those words as before. It keeps every lone character, so it reads any word
-    that it could read before, in smaller pieces.
+    that it could read before. To spell new words in fewer pieces, it also keeps those of
+    up to `longest` characters, if the words have all of them.
     """
     tokenizer = json.loads(tokenizer_json)
     model = tokenizer["model"]
@@ -38,7 +36,7 @@ def trim(tokenizer_json: str, words: Iterable[str]) -> tuple[str, Ints]:
     kept.update(
         i
         for i, text in texts.items()
-        if len(text) <= 1 or (len(text) <= _SHORT and alphabet.issuperset(text))
+        if len(text) <= 1 or (len(text) <= longest and alphabet.issuperset(text))
     )
     # The tokenizer's other parts name some special pieces by id, so those keep their places.
     kept.update(range(1 + max([model.get("unk_id") or 0, *piecer.opening, *piecer.closing])))
