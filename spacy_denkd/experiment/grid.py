@@ -108,7 +108,8 @@ def _cells(
     planned = plan(recipe, corpora, lang="xx", place=place)
     cell = Cell(lang, recipe.method.name, recipe.options.seed)
     look = cell._replace(seed=None)
-    cells = {cell: measuring("score", ScoringStage(f"Score {cell}", {}), model=planned.model)}
+    scoring = ScoringStage(f"Score {cell}", {}, planned.roles.get("source_teacher"))
+    cells = {cell: measuring("score", scoring, model=planned.model)}
     if (cell.method, cell.seed) == ("denkd", 0) and "teacher" in planned.roles:
         teachers = {role: x for role, x in planned.roles.items() if role != "model"}
         stage = InspectionStage(f"Inspect {look}", {})

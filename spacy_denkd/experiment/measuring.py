@@ -1,5 +1,6 @@
 """The stages that read target labels. Each writes JSON, and none changes a model."""
 
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,13 @@ from ..evaluation.spans import evaluate
 from ..evaluation.uncertainty import auroc
 from ..formats import read_records
 from ..formats.docbin import read_docbin
+from ..models.devices import arithmetic
 from ..pipeline.base import find_component
 from ..pipeline.teacher import Teacher
 from ..stages.base import Stage
 from ..stages.labelling import label_arrays
 from ..support.files import write_json
+from ..support.fingerprints import contents_fingerprint
 from ..text.tags import tag_names
 
 _INSPECTED_SENTENCES = 300
@@ -26,16 +29,29 @@ _PLOTTED_WORDS = 100  # of each label, in each language
 WEIGHT_BINS = np.linspace(0, 1, 21)  # of exp(-variance)
 
 
+@dataclass(eq=False)
 class ScoringStage(Stage):
     """For each sentence: how many entities are right, found and in the gold."""
 
     suffix = ".json"
 
+    source_teacher: Stage | None
+
     def run(self) -> None:
         nlp = spacy.load(self.needs["model"].output)
         records = list(read_records(self.needs["gold"].output, nlp))
         counts = evaluate(nlp, records, total=len(records), gold_tokens=True).by_text
-        write_json(self.output, {"right, found, gold": [" ".join(map(str, x)) for x in counts]})
+        rows = [" ".join(map(str, x)) for x in counts]
+        write_json(self.output, {"origin": self._origin(), "right, found, gold": rows})
+
+    def _origin(self) -> dict[str, str | None]:
+        """The same settings give other weights on another CPU, so a key does not tell this."""
+        teacher = self.source_teacher
+        weights = sorted(teacher.output.glob("*/*.safetensors")) if teacher else []
+        return {
+            "arithmetic": arithmetic(self.options.gpu_id),
+            "teacher": contents_fingerprint(weights) if weights else None,
+        }
 
 
 class InspectionStage(Stage):

@@ -49,7 +49,12 @@ def write_results(
         "format": FORMAT_VERSION,
         "settings": dict(settings),
         "cells": [
-            {**cell._asdict(), "f1": 100 * float(f1(x.sum(axis=0)))} for cell, x in by_cell.items()
+            {
+                **cell._asdict(),
+                "f1": 100 * float(f1(x.sum(axis=0))),
+                **found[cell].get("origin", {}),
+            }
+            for cell, x in by_cell.items()
         ],
         "f1": {
             lang: {method: 100 * float(f1(x.sum(axis=1)).mean()) for method, x in by_method.items()}

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from hashlib import blake2b
+from hashlib import blake2b, file_digest
 from pathlib import Path
 
 from spacy.tokens import Doc
@@ -33,6 +33,14 @@ def files_fingerprint(name: str, pattern: str = "**/*") -> str:
     files = [file for file in path.glob(pattern) if file.is_file()] if path.is_dir() else [path]
     stats = {file.relative_to(path).as_posix(): file.stat() for file in files}
     return fingerprint({name: [stat.st_size, stat.st_mtime_ns] for name, stat in stats.items()})
+
+
+def contents_fingerprint(paths: Iterable[Path]) -> str:
+    digests = []
+    for path in paths:
+        with path.open("rb") as file:
+            digests.append(file_digest(file, blake2b).digest())
+    return fingerprint(*digests)
 
 
 def distinct(docs: Iterable[Doc]) -> Iterator[Doc]:

@@ -10,6 +10,7 @@ import srsly
 from helpers import QUICK
 
 from spacy_denkd.experiment import figures
+from spacy_denkd.nn.cpu import has_native_bf16
 from spacy_denkd.stages import labelling
 
 BRIEF = ("--teacher.training.max_steps", "25", *map(str, QUICK[2:]))
@@ -51,6 +52,10 @@ def test_a_grid_shares_its_stages_and_writes_its_tables(denkd, arguments, tmp_pa
     assert kinds(made(tmp_path)) == sorted(x for x, n in counts.items() for _ in range(n))
     found = results(tmp_path)
     assert min(cell["f1"] for cell in found["cells"]) > 90
+    assert len({cell["teacher"] for cell in found["cells"]}) == 1
+    assert {cell["arithmetic"] for cell in found["cells"]} == {
+        "bf16" if has_native_bf16() else "fp32"
+    }
     assert len(found["differences"]) == 3 * 3
     page = (tmp_path / "out/results.md").read_text(encoding="utf-8").splitlines()
     header, _, row = ([x.strip() for x in line.split("|")] for line in page[4:7])
@@ -91,6 +96,7 @@ def test_changed_settings_redo_what_depends_on_them(brief, tmp_path):
     assert new("--samples", 2) == ["calibrate", "labels", "score", "student"]
     assert new("--max-target", 30) == ["adapt", "calibrate", "labels", "score", "student"]
     assert new("--seeds", 2) == first
+    assert len({cell["teacher"] for cell in results(tmp_path)["cells"]}) == 2
     cells = [cell["f1"] for cell in results(tmp_path)["cells"]]
     assert results(tmp_path)["f1"]["no"]["no-ud"] == pytest.approx(sum(cells) / 2)
     work = tmp_path / "out/work"
