@@ -360,9 +360,10 @@ commands:
   - name: sizes
     help: "Make every size of student and score it on the target's test split"
     script:
-      - "python benchmarks/sizes.py training/${vars.lang} corpus/source/dev.spacy corpus/whole/${vars.lang}/raw.spacy corpus/${vars.lang}/test.spacy training/sizes/${vars.lang} metrics/sizes-${vars.lang}.json --labels training/sizes/${vars.lang}.zip --baseline '${vars.baseline}' --gold-tokens"
+      - "python benchmarks/sizes.py training/${vars.lang} corpus/source/dev.spacy corpus/whole/${vars.lang}/raw.spacy corpus/${vars.lang}/test.spacy training/sizes/${vars.lang} metrics/sizes-${vars.lang}.json --labels training/sizes/${vars.lang}.zip --source corpus/source/train.spacy --baseline '${vars.baseline}' --gold-tokens"
     deps:
       - "configs/student-small.cfg"
+      - "configs/student-mini.cfg"
       - "configs/student-cnn.cfg"
       - "training/sizes/${vars.lang}.zip"
       - "training/${vars.lang}/model"
@@ -370,33 +371,39 @@ commands:
       - "metrics/sizes-${vars.lang}.json"
 
   - name: sizes-prose
-    help: "After `prose`, do the same for Portuguese, from the labels of that run"
+    help: "After `prose`, make and score the smaller students, from all the Portuguese and Danish text"
     script:
-      - "python benchmarks/sizes.py training/prose/pt training/prose/pt/work/dev.spacy corpus/prose/pt.txt '${vars.uner}/pt_bosque/test.iob2' training/sizes/pt_bosque metrics/sizes-pt_bosque.json --baseline '${vars.baseline}'"
+      - "python -m spacy_denkd label training/prose/pt/teacher corpus/prose/pt.txt training/sizes/pt_bosque.zip --samples 1 --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python benchmarks/sizes.py training/prose/pt training/prose/pt/work/dev.spacy corpus/prose/pt.txt '${vars.uner}/pt_bosque/test.iob2' training/sizes/pt_bosque metrics/sizes-pt_bosque.json --labels training/sizes/pt_bosque.zip --method prose --baseline '${vars.baseline}'"
+      - "python -m spacy_denkd label training/prose/da/teacher corpus/prose/da.txt training/sizes/da_ddt.zip --samples 1 --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python benchmarks/sizes.py training/prose/da training/prose/da/work/dev.spacy corpus/prose/da.txt '${vars.uner}/da_ddt/test.iob2' training/sizes/da_ddt metrics/sizes-da_ddt.json --labels training/sizes/da_ddt.zip --method prose --only default --only mini --only cnn --baseline '${vars.baseline}'"
     deps:
       - "configs/student-small.cfg"
+      - "configs/student-mini.cfg"
       - "configs/student-cnn.cfg"
       - "training/prose/pt/model"
+      - "training/prose/da/model"
     outputs:
       - "metrics/sizes-pt_bosque.json"
+      - "metrics/sizes-da_ddt.json"
 
   - name: benchmark
-    help: "Time every size beside its peers. Run it on an idle machine"
+    help: "Time the Portuguese students beside their peers. Run it on an idle machine"
     script:
-      - "python benchmarks/benchmark.py corpus/source/dev.spacy '${vars.uner}/pt_bosque/dev.iob2' metrics/benchmark.json --encoder '${vars.encoder}' --model default=training/prose/pt/model --model int8=training/sizes/pt_bosque/int8 --model small=training/sizes/pt_bosque/small --model small-int8=training/sizes/pt_bosque/small-int8 --model small-int8-trimmed=training/sizes/pt_bosque/small-int8-trimmed --model cnn=training/sizes/pt_bosque/cnn --model 'baseline=${vars.baseline}'"
+      - "python benchmarks/benchmark.py corpus/source/dev.spacy '${vars.uner}/pt_bosque/dev.iob2' metrics/benchmark.json --encoder '${vars.encoder}' --model default=training/prose/pt/model --model int8=training/sizes/pt_bosque/int8 --model small-int8=training/sizes/pt_bosque/small-int8 --model mini=training/sizes/pt_bosque/mini --model mini-int8=training/sizes/pt_bosque/mini-int8 --model mini-int8-trimmed=training/sizes/pt_bosque/mini-int8-trimmed --model cnn=training/sizes/pt_bosque/cnn --model 'baseline=${vars.baseline}'"
     deps:
       - "metrics/sizes-pt_bosque.json"
     outputs:
       - "metrics/benchmark.json"
 
   - name: speed-report
-    help: "Print the table of speed against F1, and plot it"
+    help: "Print the tables of F1 and speed, and plot one against the other"
     script:
-      - "python benchmarks/speed_report.py metrics/benchmark.json metrics/sizes-${vars.lang}.json metrics/sizes-pt_bosque.json metrics/speed.png"
+      - "python benchmarks/speed_report.py metrics metrics/speed.png pt_bosque da_ddt"
     deps:
       - "metrics/benchmark.json"
-      - "metrics/sizes-${vars.lang}.json"
       - "metrics/sizes-pt_bosque.json"
+      - "metrics/sizes-da_ddt.json"
     outputs:
       - "metrics/speed.png"
 

@@ -97,6 +97,7 @@ def time_prediction(
             results[name][kind] = {**summary(speeds[name, kind], peer), "batch_size": size}
         for name, call in calls.items():
             results[name]["peak_mb"] = call(worker.peak_megabytes)
+            results[name]["disk_mb"] = call(worker.disk_megabytes)
     return results
 
 

@@ -7,12 +7,20 @@ from rerun import run_stages
 from spacy_denkd.cli.common import load_pipeline, run_script
 from spacy_denkd.cli.export import export
 from spacy_denkd.corpora.store import read_meta
-from spacy_denkd.errors import DenkdError
+from spacy_denkd.errors import DenkdError, check_choice
 from spacy_denkd.evaluation.comparison import markdown
 from spacy_denkd.evaluation.spans import evaluate
 from spacy_denkd.formats import read_records
 from spacy_denkd.formats.reading import Reading
 from spacy_denkd.support.files import megabytes, write_json
+
+# Each size's int8 exports, and whether their vocabulary is trimmed.
+EXPORTS = {
+    "default": {"int8": False},
+    "small": {"small-int8": False},
+    "mini": {"mini-int8": False, "mini-int8-trimmed": True},
+    "cnn": {},
+}
 
 
 def main(
@@ -25,32 +33,34 @@ def main(
     baseline: str = "xx_ent_wiki_sm",
     gold_tokens: bool = False,
     labels: Annotated[Path | None, typer.Option(help="Default: the run's soft labels.")] = None,
+    source: Annotated[Path | None, typer.Option(help="A DocBin. Default: the run's.")] = None,
+    method: Annotated[str, typer.Option(help="The run's method.")] = "denkd",
+    only: Annotated[list[str] | None, typer.Option(help="One size. Repeats.")] = None,
 ) -> None:
     """Make every size of student from a run's teacher, and score each on TEST."""
+    for size in only or ():
+        check_choice("--only", size, tuple(EXPORTS))
     load_pipeline(baseline)
     labels = labels or next(run.glob("**/labels*.zip"), None)
     if not labels:
         raise DenkdError(f"{run} holds no finished run. Run the workflow `all` or `prose` first.")
     last = run / "teacher" / "model-last"
     teacher, meta = last if last.exists() else run / "teacher", read_meta(labels)
-    given = {"adapt": teacher, "labels": labels, "dev": dev}
-    models = {"default": run / "model"}
-    for size in ("small", "cnn"):
-        outputs = {"student": folder / f"{size}-uncalibrated", "calibrate": folder / size}
-        run_stages(outputs, given, meta["docs"], "denkd", student=f"student-{size}")
-        models[size] = folder / size
-    for name, origin, trim_to in (
-        ("int8", "default", None),
-        ("small-int8", "small", None),
-        ("small-int8-trimmed", "small", text),
-    ):
-        models[name] = folder / name
-        export(str(models[origin]), models[name], trim_to=trim_to, force=True)
+    source = source or run / "work" / "train.spacy"
+    given = {"adapt": teacher, "labels": labels, "dev": dev, "source": source}
+    models = {}
+    for size in only or EXPORTS:
+        models[size] = run / "model" if size == "default" else folder / size
+        if size != "default":
+            outputs = {"student": folder / f"{size}-uncalibrated", "calibrate": models[size]}
+            run_stages(outputs, given, meta["docs"], method, student=f"student-{size}")
+        for name, is_trimmed in EXPORTS[size].items():
+            models[name] = folder / name
+            export(str(models[size]), models[name], text, text if is_trimmed else None, force=True)
 
-    results = {}
+    results, reading = {}, Reading.of([], ignore="DATE,MISC")
     for name, model in {**models, "baseline": baseline}.items():
         nlp = load_pipeline(model)
-        reading = Reading.of([test], ignore="MISC")
         records = list(read_records(test, nlp, reading))
         found = evaluate(nlp, records, labels=reading.labels, gold_tokens=gold_tokens)
         assert nlp.path

@@ -1,4 +1,5 @@
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 import srsly
@@ -10,43 +11,59 @@ from spacy_denkd.evaluation.comparison import markdown
 from spacy_denkd.experiment.figures import save
 
 KINDS = ("prose", "short", "long", "single")
+MILLION_ARTICLES = 1_000_000 * 500  # words
+Scores = dict[str, dict[str, float]]  # F1, by pipeline and corpus
 
 
-def main(benchmark: Path, wikiann: Path, prose: Path, plot: Path) -> None:
-    """Join the benchmark with the two outputs of sizes.py: print the table, and draw the plot."""
-    speeds = srsly.read_json(benchmark)["prediction"]
-    scores = {x.stem.removeprefix("sizes-"): srsly.read_json(x)["sizes"] for x in (wikiann, prose)}
-    header, *rows = speed_table(speeds, scores)
-    print(markdown(header, rows))
+def main(folder: Path, plot: Path, corpora: list[str]) -> None:
+    """Join the results in FOLDER of benchmark.py, and of sizes.py for each corpus."""
+    speeds, scores = srsly.read_json(folder / "benchmark.json"), read_scores(folder, corpora)
+    for header, *rows in (score_table(scores), speed_table(speeds["prediction"])):
+        print(markdown(header, rows), end="\n\n")
     save(draw(speeds, scores), plot)
 
 
-def speed_table(speeds: dict[str, Any], scores: dict[str, Any]) -> list[list[str]]:
-    rows = []
+def read_scores(folder: Path, corpora: list[str]) -> Scores:
+    """Of the pipelines that were scored on every corpus."""
+    scores: Scores = {}
+    for corpus in corpora:
+        for name, x in srsly.read_json(folder / f"sizes-{corpus}.json")["sizes"].items():
+            scores.setdefault(name, {})[corpus] = 100 * x["ents_f"]
+    return {name: x for name, x in scores.items() if len(x) == len(corpora)}
+
+
+def score_table(scores: Scores) -> list[list[str]]:
+    rows = [
+        [name, *(f"{f1:.1f}" for f1 in (*x.values(), mean(x.values())))]
+        for name, x in scores.items()
+    ]
+    return [["F1", *scores["default"], "mean"], *rows]
+
+
+def speed_table(speeds: dict[str, Any]) -> list[list[str]]:
+    rows = [["", "words/s", *KINDS, "hours", "load s", "RAM MB", "disk MB"]]
     for name, speed in speeds.items():
-        sizes = [by_name.get(name) for by_name in scores.values()]
-        f1 = [f"{100 * x['ents_f']:.2f}" if x else "" for x in sizes]
-        ratios = [f"{speed[kind]['ratio']:.1f}×" for kind in KINDS]
-        disk = sizes[-1]["mb"] if sizes[-1] else ""
-        costs = [f"{speed['load_seconds']:.1f}", f"{speed['peak_mb']:,}", str(disk)]
         words = "{median:,} ({lowest:,}–{highest:,})".format(**speed["prose"])
-        rows.append([name, *f1, words, *ratios, *costs])
-    header = ["", *(f"F1 {x}" for x in scores), "words/s", *KINDS, "load s", "RAM MB", "disk MB"]
-    return [header, *rows]
+        ratios = [f"{speed[kind]['ratio']:.1f}×" for kind in KINDS]
+        hours = MILLION_ARTICLES / speed["long"]["median"] / 3600
+        costs = [f"{speed['load_seconds']:.1f}", f"{speed['peak_mb']:,}", str(speed["disk_mb"])]
+        rows.append([name, words, *ratios, f"{hours:,.0f}", *costs])
+    return rows
 
 
-def draw(speeds: dict[str, Any], scores: dict[str, Any]) -> Figure:
-    figure = Figure((10, 4), layout="constrained")
-    for axes, (test, sizes) in zip(figure.subplots(1, 2, sharey=True), scores.items(), strict=True):
-        for name, marker in zip(sizes, "osD^vP*", strict=False):
-            point = (speeds[name]["prose"]["ratio"], 100 * sizes[name]["ents_f"])
-            axes.scatter(*point, marker=marker, s=55, label=name, zorder=3)
-        axes.set(title=test, xscale="log", ylabel="entity F1")
-        axes.xaxis.set(major_formatter="{x:g}×", minor_formatter=NullFormatter())
-        axes.set_xticks([2, 5, 10, 20, 50, 100])
-        axes.grid(alpha=0.3)
-    figure.supxlabel("speed on prose, against spacy-transformers with ner", size="medium")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper")
+def draw(benchmark: dict[str, Any], scores: Scores) -> Figure:
+    figure, speeds = Figure((7.5, 4), layout="constrained"), benchmark["prediction"]
+    axes = figure.subplots()
+    for name, marker in zip([x for x in scores if x in speeds], "osD^vP*X", strict=False):
+        point = (speeds[name]["prose"]["ratio"], mean(scores[name].values()))
+        axes.scatter(*point, marker=marker, s=55, label=name, zorder=3)
+    vnni = "with" if benchmark["machine"]["vnni"] else "without"
+    axes.set(xscale="log", ylabel="mean entity F1")
+    axes.set_xlabel(f"speed on prose against spacy-transformers, on a CPU {vnni} VNNI")
+    axes.xaxis.set(major_formatter="{x:g}×", minor_formatter=NullFormatter())
+    axes.set_xticks([2, 5, 10, 20, 50, 100])
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside right upper")
     return figure
 
 

@@ -7,7 +7,7 @@ from statistics import mean
 from typing import Any
 
 import srsly
-from speed_report import speed_table
+from speed_report import read_scores, score_table, speed_table
 
 from spacy_denkd.cli.common import run_script
 from spacy_denkd.evaluation.comparison import lead
@@ -171,9 +171,21 @@ def refusals() -> Rows:
 
 
 @table
+def sizes() -> Rows:
+    return score_table(read_scores(RESULTS, ["pt_bosque", "da_ddt", "swa"]))
+
+
+@table
 def speed() -> Rows:
-    scores = {name: result(f"sizes-{name}")["sizes"] for name in ("es", "pt_bosque")}
-    return speed_table(result("benchmark")["prediction"], scores)
+    return speed_table(result("benchmark")["prediction"])
+
+
+@table
+def small() -> Rows:
+    found = [result(f"sizes-{x}")["sizes"] for x in ("es", "pt_bosque")]
+    yield "F1", "Spanish WikiANN", "pt_bosque"
+    for name in ("default", "small", "small-int8"):
+        yield name, *(f"{100 * x[name]['ents_f']:.1f}" for x in found)
 
 
 @table

@@ -12,6 +12,7 @@ from spacy.util import load_model_from_config, minibatch
 
 from spacy_denkd.models.optimizer import create_adamw_v1
 from spacy_denkd.stages.configs import SHIPPED, read_config
+from spacy_denkd.support.files import megabytes
 
 from .memory import Peak
 from .peers import HUGGING_FACE, SPACY_TRANSFORMERS, spacy_transformers
@@ -28,9 +29,11 @@ def load(name: str, model: str) -> float:
         from transformers import pipeline
 
         ner = pipeline("token-classification", model, aggregation_strategy="first", stride=32)
+        _state["folder"] = Path(model)
         _state["tag"] = lambda texts, size: ner(texts, batch_size=size)
     else:
         nlp = spacy.load(model)
+        _state["folder"] = nlp.path
         _state["tag"] = lambda texts, size: deque(nlp.pipe(texts, batch_size=size), maxlen=0)
     _state["tag"](["Lisboa fica em Portugal."], 1)
     return time.perf_counter() - start
@@ -42,6 +45,10 @@ def tag(texts: Sequence[str], batch_size: int | None) -> float:
 
 def peak_megabytes() -> int:
     return _state["peak"].megabytes
+
+
+def disk_megabytes() -> int:
+    return megabytes(_state["folder"])
 
 
 def start_training(name: str, encoder: str, gold: Path, steps: int) -> int:

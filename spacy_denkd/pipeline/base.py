@@ -122,14 +122,16 @@ class TaggerPipe(TrainablePipe):
         lower_layers_from: str | Path | None = None,
     ) -> None:
         """Take the labels from the data, and the weights from `start_from` if it is given."""
-        validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
+        # Each call may read a corpus and run its label steps again.
+        examples = list(get_examples()) if callable(get_examples) else []
+        validate_get_examples(lambda: examples, f"{type(self).__name__}.initialize")
         origin = find_component(load_model(start_from), TaggerPipe) if start_from else None
         if origin:
             self.cfg["labels"] = [
                 *origin.labels,
                 *(x for x in self.labels if x not in origin.labels),
             ]
-        for label in labels_in(get_examples()) if labels is None else labels:
+        for label in labels_in(examples) if labels is None else labels:
             self.add_label(label)
         if not self.labels:
             raise DenkdError(
@@ -142,14 +144,14 @@ class TaggerPipe(TrainablePipe):
             give_weights(self.objectives, weights_of(origin.objectives))
         else:
             for table in piece_tables(self.model):
-                table.load(token.text for eg in get_examples() for token in eg.predicted)
-            docs = islice((eg.predicted for eg in get_examples() if len(eg.predicted)), 4)
+                table.load(token.text for eg in examples for token in eg.predicted)
+            docs = islice((eg.predicted for eg in examples if len(eg.predicted)), 4)
             self.model.initialize(X=[doc[:50].as_doc() for doc in docs])
         if lower_layers_from:
             find_component(load_model(lower_layers_from), MaskedWords).put_under(self.model)
         for _, loss in self.objectives.values():
             if hasattr(loss, "initialize"):
-                loss.initialize(self, get_examples)
+                loss.initialize(self, lambda: examples)
 
     def update(
         self,
