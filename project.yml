@@ -99,6 +99,7 @@ workflows:
   comparison:
     - compare-methods
     - compare-ablations
+    - compare-additions
     - compare-languages
 
 commands:
@@ -420,16 +421,28 @@ commands:
       - "metrics/methods/results.json"
 
   - name: compare-ablations
-    help: "Compare it with its four ablations"
+    help: "Compare the paper's own method with its four ablations, and with our recipe"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs es,hi --methods denkd,no-rl,no-ud,tcd,oi --output metrics/ablations --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd experiment --langs es,hi --methods denkd-paper,no-rl,no-ud,tcd,oi,denkd --output metrics/ablations --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"
       - "${vars.configs}/student.cfg"
     outputs:
       - "metrics/ablations/results.json"
+
+  - name: compare-additions
+    help: "Give the paper's method our prior, or our mended labels"
+    no_skip: true  # it skips its own finished stages
+    script:
+      - "python -m spacy_denkd experiment --langs hi --methods denkd-paper,no-mend,no-prior --output metrics/additions --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "${vars.configs}/teacher.cfg"
+      - "${vars.configs}/adapt.cfg"
+      - "${vars.configs}/student.cfg"
+    outputs:
+      - "metrics/additions/results.json"
 
   - name: compare-languages
     help: "Score the English-only model on the paper's 27 languages"

@@ -222,13 +222,17 @@ def differences() -> Rows:
 
 @table
 def ablations() -> Rows:
-    found = result("ablations")
-    yield "language", "ablation", "F1", "lead of `denkd`", "lead (paper)"
-    for gap in found["differences"]:
-        lang, name = gap["lang"], gap["against"]
-        if gap["method"] == "denkd" and lang != "mean":
-            theirs = found["paper"][lang]["denkd"] - found["paper"][lang][name]
-            yield lang, f"`{name}`", f"{found['f1'][lang][name]:.2f}", lead(gap), f"{theirs:+.2f}"
+    yield "language", "method", "F1", "lead of `denkd-paper`", "lead (paper)"
+    grids = [result(name) for name in ("ablations", "additions")]
+    for lang, scores in grids[0]["f1"].items():
+        yield lang, "**`denkd-paper`**", f"**{scores['denkd-paper']:.2f}**", "", ""
+        for found in grids:
+            for gap in found["differences"]:
+                if (gap["lang"], gap["method"]) == (lang, "denkd-paper"):
+                    name, paper = gap["against"], found["paper"][lang]
+                    is_theirs = name in paper.keys() - {"denkd"}
+                    theirs = f"{paper['denkd'] - paper[name]:+.2f}" if is_theirs else ""
+                    yield lang, f"`{name}`", f"{found['f1'][lang][name]:.2f}", lead(gap), theirs
 
 
 @table

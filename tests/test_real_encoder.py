@@ -37,7 +37,8 @@ def test_mbert_learns_spanish_entities_from_the_english_sample(denkd, folder):
     nlp = spacy.load(student)
     texts = (ASSETS / "es-raw.txt").read_text(encoding="utf-8").splitlines()[:20]
     for text, together in zip(texts, nlp.pipe(texts), strict=True):
-        alone = pytest.approx([token._.uncertainty for token in nlp(text)], abs=1e-3)
+        # bf16 keeps 8 bits, and with AMX the order of a sum depends on the batch's shape.
+        alone = pytest.approx([token._.uncertainty for token in nlp(text)], abs=1e-3, rel=0.03)
         assert [token._.uncertainty for token in together] == alone
     shown = python(ROOT / "scripts/show.py", student, ASSETS / "es-new.txt", folder / "shown.txt")
     assert "LOC   Bogotá" in shown.stdout

@@ -35,7 +35,7 @@ class ScoringStage(Stage):
 
     suffix = ".json"
 
-    source_teacher: Stage | None
+    source_teacher: Stage | None = None
 
     def run(self) -> None:
         nlp = spacy.load(self.needs["model"].output)

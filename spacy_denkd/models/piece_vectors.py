@@ -81,8 +81,10 @@ class PieceTable(Shim):
         Given a language's words, it leaves out the pieces of other alphabets.
         """
         encoder, tokenizer_json = load_pretrained(self.name)
-        is_packed = isinstance(encoder, PackedBert)
-        pieces = encoder.pieces if is_packed else encoder.model.get_input_embeddings()
+        if isinstance(encoder, PackedBert):
+            pieces = encoder.pieces
+        else:
+            pieces = encoder.model.get_input_embeddings()
         table = torch.nn.functional.normalize(pieces.weight.detach())
         if words is not None:
             with suppress(DenkdError):  # a vocabulary that cannot be trimmed stays whole
@@ -135,7 +137,8 @@ def _load(model: Model, X: Any = None, Y: Any = None) -> None:
 
 
 def _look_up(model: Model, docs: list[Doc], is_train: bool) -> tuple[Floats2d, Callable]:
-    return model.ops.asarray2f(cast(PieceTable, model.shims[0]).vectors(docs)), lambda _: []
+    vectors = cast(PieceTable, model.shims[0]).vectors(docs)
+    return model.ops.xp.asarray(vectors), lambda _: []
 
 
 def _init(model: Model, X: Any = None, Y: Any = None) -> None:

@@ -46,7 +46,7 @@ def results(tmp_path):
 
 
 def test_a_grid_shares_its_stages_and_writes_its_tables(denkd, arguments, tmp_path):
-    assert denkd(*arguments("NO, zh-yue", "denkd,ftdt,tcd", *QUICK)) == 0
+    assert denkd(*arguments("NO, zh-yue", "denkd,ftdt,no-mend", *QUICK)) == 0
     counts = {"teacher": 1, "adapt": 3, "labels": 2, "student": 5, "calibrate": 5}
     counts |= {"score": 6, "inspection": 2}
     assert kinds(made(tmp_path)) == sorted(x for x, n in counts.items() for _ in range(n))
@@ -60,7 +60,7 @@ def test_a_grid_shares_its_stages_and_writes_its_tables(denkd, arguments, tmp_pa
     page = (tmp_path / "out/results.md").read_text(encoding="utf-8").splitlines()
     header, _, row = ([x.strip() for x in line.split("|")] for line in page[4:7])
     table = dict(zip(header, row, strict=True))
-    assert (table["F1"], table["denkd (paper)"], table["tcd (paper)"]) == ("no", "82.95", "82.59")
+    assert (table["F1"], table["denkd (paper)"], table["ftdt (paper)"]) == ("no", "82.95", "76.50")
     assert table["ftdt"] == f"{found['f1']['no']['ftdt']:.2f}"
     for name in ("f1", "uncertainty", "vectors"):
         assert (tmp_path / f"out/{name}.png").read_bytes().startswith(b"\x89PNG")

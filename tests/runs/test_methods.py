@@ -60,6 +60,12 @@ def lessons(result):
     return [eg.predicted for eg in examples], np.concatenate(targets), np.concatenate(doubts)
 
 
+def mends(result):
+    config = spacy.load(result.model).config["corpora"]["train"]
+    steps = registry.resolve({"corpus": config})["corpus"].steps
+    return registry.misc.get("spacy-denkd.mend.v1")() in steps
+
+
 def heads(model, docs):
     _, component = spacy.load(model).pipeline[0]
     return torch.as_tensor(component.model.predict(docs)).softmax(dim=-1).numpy()
@@ -81,31 +87,34 @@ def test_single_ts_distils_the_ftdt_model_without_weights(train):
     docs, targets, doubts = lessons(train("single-ts"))
     assert targets == pytest.approx(heads(train("ftdt").model, docs)[:, 0], abs=1e-5)
     assert not doubts.any()
-    config = spacy.load(train("single-ts").model).config["corpora"]["train"]
-    steps = registry.resolve({"corpus": config})["corpus"].steps
-    assert registry.misc.get("spacy-denkd.mend.v1")() not in steps
+    assert not mends(train("single-ts"))
 
 
-def test_no_rl_adapts_without_the_discrepancy(train):
-    ours, whole = (spacy.load(train(x).teacher).get_pipe("teacher") for x in ("no-rl", "denkd"))
-    assert ours.objectives["discrepancy"].weight == 0 < whole.objectives["discrepancy"].weight
-    assert ours.objectives["prior"].weight == whole.objectives["prior"].weight
-    assert teacher_of(train("no-rl")) != teacher_of(train("denkd"))
+def test_no_rl_weighs_the_labels_of_a_teacher_that_never_saw_the_target(train):
+    assert teacher_of(train("no-rl")) == teacher_of(train("ftdt"))
     assert lessons(train("no-rl"))[2].all()
 
 
+def test_each_addition_of_ours_can_be_taken_out_alone(train):
+    assert teacher_of(train("no-mend")) == teacher_of(train("denkd"))
+    assert teacher_of(train("no-prior")) == teacher_of(train("denkd-paper"))
+    assert teacher_of(train("no-prior")) != teacher_of(train("denkd"))
+    mending = [x for x in ("denkd", "no-prior", "no-mend", "denkd-paper") if mends(train(x))]
+    assert mending == ["denkd", "no-prior"]
+
+
 def test_the_other_ablations_each_change_one_thing_that_the_student_reads(train):
-    docs, mean, variance = lessons(train("denkd"))
-    first, second = heads(train("denkd").teacher, docs).transpose(1, 0, 2)
+    docs, mean, variance = lessons(train("denkd-paper"))
+    first, second = heads(train("denkd-paper").teacher, docs).transpose(1, 0, 2)
     expected = {
         "no-ud": (mean, 0 * variance),
         "tcd": (mean, np.abs(first - second).sum(axis=1)),
         "oi": ((first + second) / 2, variance),
     }
-    students = {tuple(weights(train("denkd").model))}
+    students = {tuple(weights(train("denkd-paper").model))}
     for method, (targets, doubts) in expected.items():
         result = train(method)
-        assert teacher_of(result) == teacher_of(train("denkd"))
+        assert teacher_of(result) == teacher_of(train("denkd-paper"))
         assert lessons(result)[1] == pytest.approx(targets, abs=1e-5)
         assert lessons(result)[2] == pytest.approx(doubts, abs=1e-5)
         students.add(tuple(weights(result.model)))
