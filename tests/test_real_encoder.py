@@ -34,11 +34,11 @@ def test_mbert_learns_spanish_entities_from_the_english_sample(denkd, folder):
     student, scores = folder / "es/model", folder / "scores.json"
     assert denkd("evaluate", student, ASSETS / "es-test.jsonl", "--json", scores) == 0
     assert srsly.read_json(scores)["ents_f"] > 0.7
-    nlp = spacy.load(student)
+    # In bf16, rounding depends on the batch's shape, and would hide a leak between its texts.
+    nlp = spacy.load(student, config={"components.ner.model.tok2vec.precision": "fp32"})
     texts = (ASSETS / "es-raw.txt").read_text(encoding="utf-8").splitlines()[:20]
     for text, together in zip(texts, nlp.pipe(texts), strict=True):
-        # bf16 keeps 8 bits, and with AMX the order of a sum depends on the batch's shape.
-        alone = pytest.approx([token._.uncertainty for token in nlp(text)], abs=1e-3, rel=0.03)
+        alone = pytest.approx([token._.uncertainty for token in nlp(text)], abs=1e-4)
         assert [token._.uncertainty for token in together] == alone
     shown = python(ROOT / "scripts/show.py", student, ASSETS / "es-new.txt", folder / "shown.txt")
     assert "LOC   Bogotá" in shown.stdout
