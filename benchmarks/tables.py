@@ -182,10 +182,10 @@ def speed() -> Rows:
 
 @table
 def small() -> Rows:
-    found = [result(f"sizes-{x}")["sizes"] for x in ("es", "pt_bosque")]
+    scores = read_scores(RESULTS, ["es", "pt_bosque"])
     yield "F1", "Spanish WikiANN", "pt_bosque"
     for name in ("default", "small", "small-int8"):
-        yield name, *(f"{100 * x[name]['ents_f']:.1f}" for x in found)
+        yield name, *(f"{x:.1f}" for x in scores[name].values())
 
 
 @table
@@ -220,19 +220,23 @@ def differences() -> Rows:
         yield lang, *(gaps[lang, *pair] for pair in pairs)
 
 
+def against_the_papers_method(found: Any, lang: str) -> Rows:
+    for gap in found["differences"]:
+        if (gap["lang"], gap["method"]) == (lang, "denkd-paper"):
+            name, paper = gap["against"], found["paper"][lang]
+            is_theirs = name in paper and name != "denkd"
+            theirs = f"{paper['denkd'] - paper[name]:+.2f}" if is_theirs else ""
+            yield lang, f"`{name}`", f"{found['f1'][lang][name]:.2f}", lead(gap), theirs
+
+
 @table
 def ablations() -> Rows:
+    found, additions = result("ablations"), result("additions")
     yield "language", "method", "F1", "lead of `denkd-paper`", "lead (paper)"
-    grids = [result(name) for name in ("ablations", "additions")]
-    for lang, scores in grids[0]["f1"].items():
+    for lang, scores in found["f1"].items():
         yield lang, "**`denkd-paper`**", f"**{scores['denkd-paper']:.2f}**", "", ""
-        for found in grids:
-            for gap in found["differences"]:
-                if (gap["lang"], gap["method"]) == (lang, "denkd-paper"):
-                    name, paper = gap["against"], found["paper"][lang]
-                    is_theirs = name in paper.keys() - {"denkd"}
-                    theirs = f"{paper['denkd'] - paper[name]:+.2f}" if is_theirs else ""
-                    yield lang, f"`{name}`", f"{found['f1'][lang][name]:.2f}", lead(gap), theirs
+        yield from against_the_papers_method(found, lang)
+        yield from against_the_papers_method(additions, lang)
 
 
 @table
