@@ -90,7 +90,12 @@ def mended(
                 continue
         if start < end and not is_unspaced(doc[start:end].text):
             kept.append((start, end, label))
-    before, after = (tags.path_of(entities, len(doc)) for entities in (found, kept))
+    return with_entities(soft, found, kept)
+
+
+def with_entities(soft: SoftLabels, old: Iterable[Entity], new: Iterable[Entity]) -> SoftLabels:
+    """The soft labels, made certain of the `new` entities' tags where those of the `old` differ."""
+    before, after = (tags.path_of(entities, len(soft.variance)) for entities in (old, new))
     certain = tags.certain(after, soft.labels)
     is_changed = before != after
     return soft._replace(

@@ -36,6 +36,8 @@ _EQUIVALENTS = [
     _teacher(1.0, 0.0),
     (_objective("tagging") | _objective("distillation"), {}),
     ({"mend": {"@misc": "spacy-denkd.mend.v1"}}, {**_LABELS, "mend": True}),
+    # A student that it finished is kept, although its labels were not pruned.
+    ({"mend": {"@misc": "spacy-denkd.mend.v3"}}, {**_LABELS, "mend": True}),
     ({"mend": None}, {**_LABELS, "mend": False}),
 ]
 

@@ -61,9 +61,9 @@ def lessons(result):
 
 
 def mends(result):
+    """The version of its mending step, if it has one."""
     config = spacy.load(result.model).config["corpora"]["train"]
-    steps = registry.resolve({"corpus": config})["corpus"].steps
-    return registry.misc.get("spacy-denkd.mend.v1")() in steps
+    return config["mend"] is not False and config["steps"]["mend"]["@misc"][-2:]
 
 
 def heads(model, docs):
@@ -99,8 +99,9 @@ def test_each_addition_of_ours_can_be_taken_out_alone(train):
     assert teacher_of(train("no-mend")) == teacher_of(train("denkd"))
     assert teacher_of(train("no-prior")) == teacher_of(train("denkd-paper"))
     assert teacher_of(train("no-prior")) != teacher_of(train("denkd"))
-    mending = [x for x in ("denkd", "no-prior", "no-mend", "denkd-paper") if mends(train(x))]
-    assert mending == ["denkd", "no-prior"]
+    expected = {"denkd": "v3", "no-prior": "v3", "no-prune": "v1"}
+    expected |= {"no-mend": False, "denkd-paper": False}
+    assert {name: mends(train(name)) for name in expected} == expected
 
 
 def test_the_other_ablations_each_change_one_thing_that_the_student_reads(train):
