@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from ..errors import DenkdError, check_choice, check_range
 from ..formats.docbin import write_docbin
 from ..formats.wikiann import load_wikiann, split_docs
-from ..models.devices import use_device
+from ..models.devices import ARITHMETICS, use_device
 from ..nn.pretrained import load_pretrained
 from ..pipeline.tokenizer import blank_pipeline
 from ..runs.cluster import connect
@@ -67,7 +68,7 @@ def experiment(
             corpora = {"source": source, "dev": dev, "target": target}
             gold = _corpus(splits[lang][split], work)
             for recipe in recipes:
-                cells |= _cells(recipe, lang, corpora, gold, work)
+                cells |= _cells_from_any_machine(recipe, lang, corpora, gold, work)
         files = {cell: stage.output for cell, stage in cells.items()}
         due = {cell: stage for cell, stage in cells.items() if not stage.is_finished}
         faults: dict[Cell, str] = {}
@@ -89,6 +90,19 @@ def _corpus(split: Any, work: Path, *, with_tags: bool = True, limit: int = 0) -
     if not path.exists():
         write_docbin(path, docs)
     return StoredCorpus(path, key)
+
+
+def _cells_from_any_machine(
+    recipe: Recipe, lang: str, corpora: Mapping[str, StoredCorpus], gold: StoredCorpus, work: Path
+) -> dict[Cell, Stage]:
+    """A long grid moves between machines. A score says where it was made, so it is kept."""
+    cells = _cells(recipe, lang, corpora, gold, work)
+    for arithmetic in ARITHMETICS:
+        theirs = replace(recipe, options=replace(recipe.options, arithmetic=arithmetic))
+        for cell, stage in _cells(theirs, lang, corpora, gold, work).items():
+            if stage.is_finished and not cells[cell].is_finished:
+                cells[cell] = stage
+    return cells
 
 
 def _cells(

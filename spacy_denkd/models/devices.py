@@ -7,6 +7,7 @@ from ..nn.cpu import has_native_bf16
 
 # Batches that suit a few cores would leave most of a GPU idle.
 _GPU_BATCHES = 8
+ARITHMETICS = ("gpu", "bf16", "fp32")
 
 
 def batch_size(on_a_cpu: int, device: torch.device) -> int:

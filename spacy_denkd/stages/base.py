@@ -39,6 +39,7 @@ class Options:
     seed: int = 0
     gpu_id: int = -1
     plain: bool = False  # label without dropout too, even if no stage of this method reads it
+    arithmetic: str | None = None  # for the keys that another kind of machine gives its stages
 
 
 @dataclass(frozen=True)

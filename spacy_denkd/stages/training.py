@@ -106,11 +106,12 @@ class TrainingStage(PipelineStage):
         paths = {k: v for k, v in self.config["paths"].items() if v and k not in INPUT_PATHS}
         read = [*paths.values(), *(block["name"] for block in self.encoders)]
         is_exact = all(block["precision"] == "fp32" for block in self.encoders)
+        usual = self.options.arithmetic or arithmetic(self.options.gpu_id)
         return {
             # As text, because the order of the label steps matters.
             "config": json.dumps({**self.config, "paths": sorted(paths)}),
             "files": [files_fingerprint(str(name)) for name in read],
-            "arithmetic": "fp32" if is_exact else arithmetic(self.options.gpu_id),
+            "arithmetic": "fp32" if is_exact else usual,
         }
 
     @property

@@ -9,9 +9,9 @@ import pytest
 import srsly
 from helpers import QUICK
 
-from spacy_denkd.experiment import figures
+from spacy_denkd.experiment import figures, measuring
 from spacy_denkd.nn.cpu import has_native_bf16
-from spacy_denkd.stages import labelling
+from spacy_denkd.stages import labelling, training
 
 BRIEF = ("--teacher.training.max_steps", "25", *map(str, QUICK[2:]))
 SHORT = ("--adapt.training.max_steps", 2, "--student.training.max_steps", 2)
@@ -103,6 +103,19 @@ def test_changed_settings_redo_what_depends_on_them(brief, tmp_path):
     for model in [*work.glob("student-*"), *work.glob("calibrate-*")]:
         shutil.rmtree(model)
     assert new("--seeds", 2) == []
+
+
+def test_scored_cells_are_kept_on_a_machine_with_other_arithmetic(brief, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        for module in (training, measuring):
+            patch.setattr(module, "arithmetic", lambda gpu_id: "gpu")
+        assert brief("no", "ftdt") == 0
+    before = made(tmp_path)
+    assert brief("no", "ftdt") == 0
+    assert made(tmp_path) == before
+    assert brief("no,zh-yue", "ftdt") == 0
+    assert kinds(made(tmp_path)).count("teacher") == 2
+    assert [cell["arithmetic"] == "gpu" for cell in results(tmp_path)["cells"]] == [True, False]
 
 
 def test_a_failed_cell_is_reported_and_the_others_go_on(brief, tmp_path, monkeypatch):
