@@ -100,6 +100,7 @@ workflows:
     - compare-methods
     - compare-ablations
     - compare-additions
+    - compare-seeds
     - compare-languages
 
 commands:
@@ -409,10 +410,10 @@ commands:
       - "metrics/speed.png"
 
   - name: compare-methods
-    help: "Compare DenKD with two baselines on six languages"
+    help: "Compare DenKD with the paper's own method and its seven rivals, on six languages"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs es,hi,zh,cy,de,ru --methods denkd,single-ts,ftdt --output metrics/methods --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd experiment --langs es,hi,zh,cy,de,ru --methods denkd,denkd-paper,single-ts,ftdt,advpicker,rikd,dualner,msd,prokd --output metrics/methods --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"
@@ -424,7 +425,7 @@ commands:
     help: "Compare the paper's own method with its four ablations, and with our recipe"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs es,hi --methods denkd-paper,no-rl,no-ud,tcd,oi,denkd --output metrics/ablations --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd experiment --langs es,hi,zh --methods denkd-paper,no-rl,no-ud,tcd,oi,denkd --output metrics/ablations --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"
@@ -433,10 +434,10 @@ commands:
       - "metrics/ablations/results.json"
 
   - name: compare-additions
-    help: "Give the paper's method our prior, or our mended labels"
+    help: "Take each of our additions out of our recipe"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs hi --methods denkd-paper,no-mend,no-prior --output metrics/additions --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd experiment --langs es,hi,zh --methods denkd,no-prune,no-mend,no-prior --output metrics/additions --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"
@@ -444,11 +445,23 @@ commands:
     outputs:
       - "metrics/additions/results.json"
 
-  - name: compare-languages
-    help: "Score the English-only model on the paper's 27 languages"
+  - name: compare-seeds
+    help: "Run every ablation with three seeds, in Spanish"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs paper --methods ftdt --output metrics/languages --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd experiment --langs es --seeds 3 --methods denkd-paper,no-rl,no-ud,tcd,oi,denkd,no-prune,no-mend,no-prior --output metrics/seeds --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+    deps:
+      - "${vars.configs}/teacher.cfg"
+      - "${vars.configs}/adapt.cfg"
+      - "${vars.configs}/student.cfg"
+    outputs:
+      - "metrics/seeds/results.json"
+
+  - name: compare-languages
+    help: "Score DenKD and the English-only model on the paper's 27 languages"
+    no_skip: true  # it skips its own finished stages
+    script:
+      - "python -m spacy_denkd experiment --langs paper --methods denkd,ftdt --output metrics/languages --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"

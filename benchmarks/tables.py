@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+import comparison_report
 import srsly
 from speed_report import read_scores, score_table, speed_table
 
@@ -37,14 +38,6 @@ def f1(scores: Mapping[str, float]) -> str:
 
 def labelled(name: str, chosen: str) -> list[Any]:
     return [x for x in result(f"labelling-{name}")["runs"] if x["chosen"] == chosen]
-
-
-def grid(name: str) -> Any:
-    found = result(name)
-    for scores in (found["f1"], found["paper"]):
-        methods = found["settings"]["methods"]
-        scores["mean"] = {m: mean(x[m] for x in scores.values()) for m in methods}
-    return found
 
 
 @table
@@ -204,58 +197,32 @@ def training() -> Rows:
 
 @table
 def methods() -> Rows:
-    found, names = grid("comparison"), ("ftdt", "single-ts", "denkd")
-    yield "language", *(f"`{x}`" for x in names), *(f"`{x}` (paper)" for x in names)
-    for lang in found["f1"]:
-        yield lang, *(f"{found[side][lang][x]:.2f}" for side in ("f1", "paper") for x in names)
+    return comparison_report.methods(result("comparison"))
 
 
 @table
 def differences() -> Rows:
-    found = grid("comparison")
-    gaps = {(x["lang"], x["method"], x["against"]): lead(x) for x in found["differences"]}
-    pairs = [("denkd", "ftdt"), ("denkd", "single-ts"), ("single-ts", "ftdt")]
-    yield "language", *(f"`{a}` − `{b}`" for a, b in pairs)
-    for lang in found["f1"]:
-        yield lang, *(gaps[lang, *pair] for pair in pairs)
-
-
-def against_the_papers_method(found: Any, lang: str) -> Rows:
-    for gap in found["differences"]:
-        if (gap["lang"], gap["method"]) == (lang, "denkd-paper"):
-            name, paper = gap["against"], found["paper"][lang]
-            is_theirs = name in paper and name != "denkd"
-            theirs = f"{paper['denkd'] - paper[name]:+.2f}" if is_theirs else ""
-            yield lang, f"`{name}`", f"{found['f1'][lang][name]:.2f}", lead(gap), theirs
+    return comparison_report.differences(result("comparison"))
 
 
 @table
 def ablations() -> Rows:
-    found, additions = result("ablations"), result("additions")
-    yield "language", "method", "F1", "lead of `denkd-paper`", "lead (paper)"
-    for lang, scores in found["f1"].items():
-        yield lang, "**`denkd-paper`**", f"**{scores['denkd-paper']:.2f}**", "", ""
-        yield from against_the_papers_method(found, lang)
-        yield from against_the_papers_method(additions, lang)
+    return comparison_report.ablations(result("ablations"), "denkd-paper")
+
+
+@table
+def additions() -> Rows:
+    return comparison_report.ablations(result("additions"), "denkd")
 
 
 @table
 def wrong_labels() -> Rows:
-    yield "language", "variance", "discrepancy", "softmax"
-    for lang, teacher in result("comparison")["teachers"].items():
-        yield lang, *(f"{x:.3f}" for x in teacher["auroc"].values())
+    return comparison_report.wrong_labels(result("comparison"))
 
 
 @table
 def languages() -> Rows:
-    found = grid("languages")
-    rows = [
-        [lang, *(f"{found[side][lang]['ftdt']:.2f}" for side in ("f1", "paper"))]
-        for lang in found["f1"]
-    ]
-    half = len(rows) // 2
-    yield 2 * ["language", "`ftdt`", "paper"]
-    yield from (left + right for left, right in zip(rows[:half], rows[half:], strict=True))
+    return comparison_report.languages(result("languages"))
 
 
 def filled(place: re.Match[str]) -> str:
