@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import DenkdError, check_choice, check_range
 from ..formats.docbin import write_docbin
 from ..formats.wikiann import load_wikiann, split_docs
-from ..models.devices import ARITHMETICS, use_device
+from ..models.devices import ARITHMETICS, arithmetic, use_device
 from ..nn.pretrained import load_pretrained
 from ..pipeline.tokenizer import blank_pipeline
 from ..runs.cluster import connect
@@ -97,8 +97,10 @@ def _cells_from_any_machine(
 ) -> dict[Cell, Stage]:
     """A long grid moves between machines. A score says where it was made, so it is kept."""
     cells = _cells(recipe, lang, corpora, gold, work)
-    for arithmetic in ARITHMETICS:
-        theirs = replace(recipe, options=replace(recipe.options, arithmetic=arithmetic))
+    for other in ARITHMETICS:
+        if other == arithmetic(recipe.options.gpu_id) or all(x.is_finished for x in cells.values()):
+            continue
+        theirs = replace(recipe, options=replace(recipe.options, arithmetic=other))
         for cell, stage in _cells(theirs, lang, corpora, gold, work).items():
             if stage.is_finished and not cells[cell].is_finished:
                 cells[cell] = stage

@@ -1,7 +1,7 @@
 """The results as Markdown."""
 
 import csv
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from statistics import mean
 from typing import Any
@@ -16,6 +16,28 @@ def papers_f1() -> dict[str, dict[str, float]]:
     lines = (files("spacy_denkd.experiment") / "paper.csv").read_text("utf-8").splitlines()
     rows = {row.pop("lang"): row for row in csv.DictReader(lines)}
     return {lang: {k: float(v) for k, v in row.items() if v} for lang, row in rows.items()}
+
+
+def mean_f1(scores: Mapping[str, Mapping[str, float]], method: str, langs: Sequence[str]) -> str:
+    """The mean over the languages, or nothing if one of them has no score."""
+    found = [scores[lang][method] for lang in langs if method in scores.get(lang, {})]
+    return f"{mean(found):.2f}" if len(found) == len(langs) else ""
+
+
+def f1_line(
+    scores: Mapping[str, Mapping[str, float]], method: str, langs: Sequence[str]
+) -> list[str]:
+    """The method's score in each language, and then their mean."""
+    return [*(mean_f1(scores, method, [lang]) for lang in langs), mean_f1(scores, method, langs)]
+
+
+def auroc_rows(teachers: Mapping[str, Any]) -> list[list[str]]:
+    """The first row is the header."""
+    rows = [
+        [lang, *("" if value is None else f"{value:.3f}" for value in x["auroc"].values())]
+        for lang, x in teachers.items()
+    ]
+    return [["language", *next(iter(teachers.values()))["auroc"]], *rows]
 
 
 def write_up(results: Mapping[str, Any]) -> str:
@@ -39,7 +61,8 @@ def _sections(results: Mapping[str, Any]) -> Iterator[str]:
         yield _differences(results["differences"])
     if results["teachers"]:
         yield "How well each measure finds the adapted teacher's wrong labels, as AUROC."
-        yield _aurocs(results["teachers"])
+        header, *rows = auroc_rows(results["teachers"])
+        yield markdown(header, rows)
     if results["failures"]:
         yield "\n".join(
             f"- {name} failed: `{fault}`" for name, fault in results["failures"].items()
@@ -49,14 +72,10 @@ def _sections(results: Mapping[str, Any]) -> Iterator[str]:
 def _scores(results: Mapping[str, Any]) -> str:
     langs, columns = results["settings"]["langs"], {}
     for method in results["settings"]["methods"]:
-        columns[method] = [results["f1"][lang].get(method) for lang in langs]
-        theirs = [results["paper"].get(lang, {}).get(method) for lang in langs]
-        if any(theirs):
+        columns[method] = f1_line(results["f1"], method, langs)
+        if any(theirs := f1_line(results["paper"], method, langs)):
             columns[f"{method} (paper)"] = theirs
-    for column in columns.values():
-        column.append(None if None in column else mean(column))
-    cells = (["" if x is None else f"{x:.2f}" for x in column] for column in columns.values())
-    return markdown(["F1", *columns], list(zip([*langs, MEAN], *cells, strict=True)))
+    return markdown(["F1", *columns], list(zip([*langs, MEAN], *columns.values(), strict=True)))
 
 
 def _differences(found: list[dict[str, Any]]) -> str:
@@ -71,11 +90,3 @@ def _differences(found: list[dict[str, Any]]) -> str:
         for x in found
     ]
     return markdown(["methods", "language", "difference", "interval", "within noise"], rows)
-
-
-def _aurocs(teachers: Mapping[str, Any]) -> str:
-    rows = [
-        [lang, *("" if value is None else f"{value:.3f}" for value in x["auroc"].values())]
-        for lang, x in teachers.items()
-    ]
-    return markdown(["AUROC", *next(iter(teachers.values()))["auroc"]], rows)

@@ -9,7 +9,7 @@ import pytest
 import srsly
 from helpers import QUICK
 
-from spacy_denkd.experiment import figures, measuring
+from spacy_denkd.experiment import figures, grid, measuring
 from spacy_denkd.nn.cpu import has_native_bf16
 from spacy_denkd.stages import labelling, training
 
@@ -20,9 +20,9 @@ SHORT = ("--adapt.training.max_steps", 2, "--student.training.max_steps", 2)
 @pytest.fixture
 def arguments(wikiann, encoder, tmp_path):
     def arguments(langs, methods, *options):
-        grid = ("--langs", langs, "--methods", methods, "--output", tmp_path / "out")
+        cells = ("--langs", langs, "--methods", methods, "--output", tmp_path / "out")
         data = ("--wikiann", wikiann, "--encoder", encoder, "--max-target", 40)
-        return ["experiment", *map(str, (*grid, *data, *SHORT, *options))]
+        return ["experiment", *map(str, (*cells, *data, *SHORT, *options))]
 
     return arguments
 
@@ -107,7 +107,7 @@ def test_changed_settings_redo_what_depends_on_them(brief, tmp_path):
 
 def test_scored_cells_are_kept_on_a_machine_with_other_arithmetic(brief, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        for module in (training, measuring):
+        for module in (grid, training, measuring):
             patch.setattr(module, "arithmetic", lambda gpu_id: "gpu")
         assert brief("no", "ftdt") == 0
     before = made(tmp_path)

@@ -63,7 +63,9 @@ def lessons(result):
 def mends(result):
     """The version of its mending step, if it has one."""
     config = spacy.load(result.model).config["corpora"]["train"]
-    return config["mend"] is not False and config["steps"]["mend"]["@misc"][-2:]
+    alone = {**config, "targets": None, "uncertainty": None}
+    steps = registry.resolve({"corpus": alone})["corpus"].steps
+    return bool(steps) and config["steps"]["mend"]["@misc"][-2:]
 
 
 def heads(model, docs):
