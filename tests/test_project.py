@@ -58,17 +58,27 @@ def workflow(project, wikiann, encoder):
         values.update(max_target=60, report_without="Oslo", target_text="my text.txt")
         return {f"vars.{key}": x if key == "max_target" else str(x) for key, x in values.items()}
 
-    def workflow(name, lang, **more):
-        """Later runs stay in this process, which spares each command its imports."""
+    env = {**os.environ, "OMP_NUM_THREADS": "1", "HF_DATASETS_CACHE": str(project / "cache")}
+    started = {"scripts/check.py"}
+
+    def first_in_a_new_process(patch, command, **_):
+        if command[1] in started:
+            run_here(patch, command)
+        else:
+            started.add(command[1])
+            python(*command[1:], cwd=project, env=env)
+
+    def workflow(name, lang, runner=run_here, **more):
+        """Most commands stay in this process, which spares each of them its imports."""
         overrides = variables(lang) | {f"vars.{key}": x for key, x in more.items()}
         with pytest.MonkeyPatch.context() as patch, redirect_stdout(StringIO()) as output:
-            patch.setattr("weasel.cli.run.run_command", partial(run_here, patch))
+            patch.setattr("weasel.cli.run.run_command", partial(runner, patch))
             project_run(project, name, overrides=overrides)
         return output.getvalue()
 
-    env = {**os.environ, "OMP_NUM_THREADS": "1", "HF_DATASETS_CACHE": str(project / "cache")}
-    command = ("-m", "spacy", "project", "run", "all", ".", *flags(variables("zh-yue")))
+    command = ("-m", "spacy", "project", "run", "check", ".", *flags(variables("zh-yue")))
     python(*command, cwd=project, env=env)
+    workflow("all", "zh-yue", first_in_a_new_process)
     return workflow
 
 
