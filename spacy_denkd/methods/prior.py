@@ -29,6 +29,7 @@ _MIN_SENTENCES = 20
 _MARKER_PART = 0.25
 _MARKER_STRAYS = 0.05  # its uses elsewhere, for each sentence that it opens
 _MARKER_LETTERS = 16
+_NAME_STRAYS = 0.05  # sentences that have it in lower case, for each one that it opens
 _ARTICLE_LETTERS = 4
 
 Words = tuple[str, ...]
@@ -76,11 +77,20 @@ class Prior:
 
 
 def frequent_words(docs: Sequence[Doc], share: float) -> frozenset[str]:
-    """The words found in more than `share` of the docs, each of which is a sentence."""
+    """The words found in more than `share` of the docs, each of which is a sentence.
+
+    One that opens many sentences with a capital, and is hardly ever in lower case, may be a name.
+    Those have to be different sentences: a line that is repeated whole is boilerplate.
+    """
     counts = Counter(word for doc in docs for word in {t.text for t in doc if _counts(t)})
-    return frozenset(
-        word for word, count in counts.items() if count > max(share * len(docs), _MIN_SENTENCES)
-    )
+    opened = Counter({doc.text: doc[0].text for doc in docs if len(doc)}.values())
+
+    def may_be_a_name(word: str) -> bool:
+        keeps_its_capital = word.istitle() and counts[word.lower()] <= _NAME_STRAYS * counts[word]
+        return keeps_its_capital and opened[word] > _MIN_SENTENCES
+
+    enough = max(share * len(docs), _MIN_SENTENCES)
+    return frozenset(x for x, count in counts.items() if count > enough and not may_be_a_name(x))
 
 
 def find_markers(docs: Sequence[Doc], share: float) -> frozenset[Words]:

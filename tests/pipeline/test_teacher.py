@@ -94,6 +94,22 @@ def test_frequent_words_leave_out_common_names_and_lone_characters():
     assert frequent_words(docs, 0.25) == set()
 
 
+@pytest.mark.parametrize(
+    ("texts", "is_frequent"),
+    [
+        ([f"Mount w{i}" for i in range(40)], False),
+        ([f"Mount w{i}" for i in range(40)] + ["we mount"] * 2, False),
+        ([f"Mount w{i}" for i in range(40)] + ["we mount"] * 3, True),
+        ([f"MOUNT w{i}" for i in range(40)], True),
+        (["Mount it here", "Mount it there"] * 20, True),
+    ],
+)
+def test_a_word_that_keeps_its_capital_and_opens_different_sentences_is_spared(texts, is_frequent):
+    vocab = Vocab()
+    docs = [Doc(vocab, words=text.split()) for text in [*texts, ""]]
+    assert (docs[0][0].text in frequent_words(docs, 0.1)) == is_frequent
+
+
 def test_the_prior_hides_an_opening_frequent_word_and_lets_no_other_begin_a_name():
     table = {"Lima": [0.2, 0.6, 0.2], "of": [0.5, 0.25, 0.25]}  # O, B, I
     docs = [Doc(Vocab(), words=words) for words in (["SEE", "Lima"], ["Lima", "of"])]
@@ -176,16 +192,18 @@ def test_the_priors_targets_do_not_move_with_the_teacher(encoder):
     assert teacher.get_loss(raw, logits)[0] != pytest.approx(before)
 
 
-def test_adaptation_untags_a_marker_that_the_teacher_took_for_a_name(run):
+@pytest.mark.parametrize(("lines", "label"), [(10, ""), (40, "SHIP")])
+def test_adaptation_untags_boilerplate_but_not_the_name_that_a_text_is_about(run, lines, label):
     nlp = blank_pipeline()
     config = {
         "model": spacy.load(run.teacher).config.interpolate()["components"]["teacher"]["model"]
     }
     teacher = nlp.add_pipe("denkd_teacher", config=config)
-    target = [example(nlp.vocab, ["Nautilus", *words]) for words, _ in sentences(40)]
+    target = [example(nlp.vocab, ["Nautilus", *words]) for words, _ in sentences(lines)]
+    target *= 40 // lines
     teacher.initialize(lambda: target, start_from=run.teacher)
     assert nlp("Nautilus left Lima")[0].ent_type_ == "SHIP"
     optimizer = registry.optimizers.get("spacy-denkd.AdamW.v1")(0.003, 0.003)
     for _ in range(40):
         teacher.update(target, sgd=optimizer)
-    assert [token.ent_type_ for token in nlp("Nautilus left Lima")] == ["", "", "LOC"]
+    assert [token.ent_type_ for token in nlp("Nautilus left Lima")] == [label, "", "LOC"]
