@@ -1,80 +1,90 @@
 """The tables of the paper's comparison, from what `denkd experiment` has scored so far."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from statistics import mean
 from typing import Any
+
+from table_registry import Rows, result, table
 
 from spacy_denkd.evaluation.comparison import lead
 from spacy_denkd.experiment.statistics import MEAN
+from spacy_denkd.experiment.tables import auroc_rows, f1_line, mean_f1
 
 # The languages whose validation labels were read while the recipe was chosen.
-TUNED_ON = ("cy", "de", "es", "hi", "hy", "ru", "zh")
-
-Results = Mapping[str, Any]
-Rows = Iterator[Sequence[str]]
+TUNED_ON = ("cy", "de", "es", "hi", "hy", "ms", "ru", "zh")
+PAPERS_ABLATIONS = ("no-rl", "no-ud", "tcd", "oi")
 
 
-def figure(scores: Mapping[str, Mapping[str, float]], method: str, langs: Sequence[str]) -> str:
-    """The mean over the languages, if each of them has a score."""
-    found = [scores[lang][method] for lang in langs if method in scores[lang]]
-    return f"{mean(found):.2f}" if len(found) == len(langs) else ""
-
-
-def methods(results: Results) -> Rows:
+@table
+def methods() -> Rows:
+    results = result("comparison")
     langs = results["settings"]["langs"]
     yield "method", *langs, MEAN
     for method in results["settings"]["methods"]:
-        ours, theirs = (
-            [figure(results[side], method, x) for x in (*([lang] for lang in langs), langs)]
-            for side in ("f1", "paper")
-        )
+        ours, theirs = (f1_line(results[side], method, langs) for side in ("f1", "paper"))
         yield (
             f"`{method}`",
             *(f"{a or '–'} *({b})*" if b else a or "–" for a, b in zip(ours, theirs, strict=True)),
         )
 
 
-def differences(results: Results) -> Rows:
-    gaps = {(x["lang"], x["method"], x["against"]): lead(x) for x in results["differences"]}
+@table
+def differences() -> Rows:
+    results = result("comparison")
+    leads = _leads(results)
     pairs = [("denkd", "ftdt"), ("denkd", "single-ts"), ("single-ts", "ftdt")]
     yield "language", *(f"`{a}` − `{b}`" for a, b in pairs)
     for lang in (*results["f1"], MEAN):
-        yield lang, *(gaps.get((lang, *pair), "–") for pair in pairs)
+        yield lang, *(leads.get((lang, *pair), "–") for pair in pairs)
 
 
-def ablations(results: Results, whole: str) -> Rows:
-    """How far the `whole` method is ahead of each other one."""
-    gaps = {(x["lang"], x["against"]): x for x in results["differences"] if x["method"] == whole}
-    has_papers = whole == "denkd-paper"
-    yield "language", "method", "F1", f"lead of `{whole}`", *["lead (paper)"] * has_papers
-    for lang, scores in results["f1"].items():
+@table
+def ablations() -> Rows:
+    results = result("ablations")
+    yield "language", "method", "F1", "lead of `denkd-paper`", "lead (paper)"
+    for lang, name, cells in _behind(results, "denkd-paper"):
         paper = results["paper"][lang]
-        for name, score in scores.items() if whole in scores and len(scores) > 1 else ():
-            row = [lang, f"**`{name}`**", f"**{score:.2f}**", ""]
-            if name != whole:
-                row[1:] = f"`{name}`", f"{score:.2f}", lead(gaps[lang, name])
-            is_theirs = name in paper and name != "denkd"
-            theirs = f"{paper['denkd'] - paper[name]:+.2f}" if is_theirs else ""
-            yield *row, *[theirs] * has_papers
+        theirs = f"{paper['denkd'] - paper[name]:+.2f}" if name in PAPERS_ABLATIONS else ""
+        yield lang, *cells, theirs
 
 
-def wrong_labels(results: Results) -> Rows:
-    yield "language", "variance", "discrepancy", "softmax"
-    for lang, teacher in results["teachers"].items():
-        yield lang, *(f"{x:.3f}" for x in teacher["auroc"].values())
+@table
+def additions() -> Rows:
+    yield "language", "method", "F1", "lead of `denkd`"
+    for lang, _, cells in _behind(result("additions"), "denkd"):
+        yield lang, *cells
 
 
-def languages(results: Results) -> Rows:
+@table
+def wrong_labels() -> Rows:
+    return auroc_rows(result("comparison")["teachers"])
+
+
+@table
+def languages() -> Rows:
+    results = result("languages")
+
     def row(title: str, langs: Sequence[str]) -> list[str]:
         columns = ((side, method) for side in ("f1", "paper") for method in ("ftdt", "denkd"))
-        return [title, *(figure(results[side], method, langs) or "–" for side, method in columns)]
+        return [title, *(mean_f1(results[side], method, langs) for side, method in columns)]
 
     langs = results["settings"]["langs"]
-    scored = [lang for lang in langs if "denkd" in results["f1"][lang]]
-    others = [lang for lang in scored if lang not in TUNED_ON]
+    others = [lang for lang in langs if lang not in TUNED_ON]
     yield "language", "`ftdt`", "`denkd`", "`ftdt` (paper)", "`denkd` (paper)"
     yield from (row(f"{lang} †" if lang in TUNED_ON else lang, [lang]) for lang in langs)
     yield row(f"**all {len(langs)}**", langs)
-    if scored != langs:
-        yield row(f"**the {len(scored)} with `denkd`**", scored)
-    yield row(f"**the {len(others)} of those without †**", others)
+    yield row(f"**the {len(others)} without †**", others)
+
+
+def _leads(results: Mapping[str, Any]) -> dict[tuple[str, str, str], str]:
+    return {(x["lang"], x["method"], x["against"]): lead(x) for x in results["differences"]}
+
+
+def _behind(results: Mapping[str, Any], whole: str) -> Iterator[tuple[str, str, list[str]]]:
+    """Each language's methods, with their F1 and how far the `whole` method is ahead of them."""
+    leads = _leads(results)
+    for lang, scores in results["f1"].items():
+        others = [name for name in scores if (lang, whole, name) in leads]
+        if others:
+            yield lang, whole, [f"**`{whole}`**", f"**{scores[whole]:.2f}**", ""]
+        for name in others:
+            yield lang, name, [f"`{name}`", f"{scores[name]:.2f}", leads[lang, whole, name]]

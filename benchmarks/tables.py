@@ -1,35 +1,22 @@
 """The tables in docs/, written from the files in results/. `make docs` runs this."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
-import comparison_report
-import srsly
+import comparison_report  # noqa: F401 (it registers its tables)
 from speed_report import read_scores, score_table, speed_table
+from table_registry import RESULTS, TABLES, Rows, result, table
 
 from spacy_denkd.cli.common import run_script
 from spacy_denkd.evaluation.comparison import lead
 
-RESULTS = Path(__file__).parent.parent / "results"
 # A page marks a table's place with a comment that names its function.
 PLACE = re.compile(r"<!-- table: (\w+) -->\n(?:\|.*\n)*")
 TREEBANKS = ("pt_bosque", "da_ddt", "de_pud", "zh_gsd")
 MASAKHANER = ("swa", "yor", "hau", "ibo")
-
-Rows = Iterable[Sequence[object]]
-TABLES: dict[str, Callable[[], Rows]] = {}
-
-
-def table(function: Callable[[], Rows]) -> Callable[[], Rows]:
-    TABLES[function.__name__] = function
-    return function
-
-
-def result(name: str) -> Any:
-    return srsly.read_json(RESULTS / f"{name}.json")
 
 
 def f1(scores: Mapping[str, float]) -> str:
@@ -193,36 +180,6 @@ def training() -> Rows:
     yield "model", "words/s", "ratio", "RAM MB"
     for name, x in result("benchmark")["training"].items():
         yield name, x["median"], f"{x['ratio']:.1f}×", f"{x['peak_mb']:,}"
-
-
-@table
-def methods() -> Rows:
-    return comparison_report.methods(result("comparison"))
-
-
-@table
-def differences() -> Rows:
-    return comparison_report.differences(result("comparison"))
-
-
-@table
-def ablations() -> Rows:
-    return comparison_report.ablations(result("ablations"), "denkd-paper")
-
-
-@table
-def additions() -> Rows:
-    return comparison_report.ablations(result("additions"), "denkd")
-
-
-@table
-def wrong_labels() -> Rows:
-    return comparison_report.wrong_labels(result("comparison"))
-
-
-@table
-def languages() -> Rows:
-    return comparison_report.languages(result("languages"))
 
 
 def filled(place: re.Match[str]) -> str:
