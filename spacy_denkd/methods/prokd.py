@@ -81,8 +81,11 @@ class PrototypeDistillation:
         logits, words = outputs["logits"][batch.soft_words, 0], outputs["words"][batch.soft_words]
         teacher, variance = map(logits.new_tensor, batch.soft_labels)
         distances = torch.full_like(teacher, torch.inf)
+        # At unit length, as in `contrast`. An encoder's own distances are so much larger than the
+        # temperature that the nearest prototype would always overrule the teacher.
+        directions = F.normalize(words.detach(), dim=1)
         for tag, prototype in self.prototypes.update(words.detach(), teacher).items():
-            distances[:, tag] = (words.detach() - prototype).norm(dim=1)
+            distances[:, tag] = (directions - F.normalize(prototype, dim=0)).norm(dim=1)
         chosen = teacher.lerp((-distances / _TEMPERATURE).softmax(dim=1), self.trust).argmax(dim=1)
         own_share = min(1.0, self.step / self.steps) ** 2
         self.step += 1

@@ -182,10 +182,15 @@ def test_matched_prototypes_have_the_lower_contrast_at_any_length():
     assert contrast(axes, axes.flip(0)) == pytest.approx(math.log(2 + math.exp(1 / 0.7)))
 
 
-@pytest.mark.parametrize(("trust", "path"), [(0.0, [0, 0, 1, 0]), (1.0, [0, 0, 1, 1])])
-def test_distillation_gives_way_to_the_prototypes(trust, path):
+@pytest.mark.parametrize("length", [1, 20])
+@pytest.mark.parametrize(
+    ("trust", "path"), [(0.0, [0, 0, 1, 0]), (0.6, [0, 0, 1, 0]), (0.7, [0, 0, 1, 1])]
+)
+def test_distillation_gives_way_to_the_prototypes_at_any_length(trust, path, length):
+    # The last word is 0 from one prototype and 1.05 from the other, so they give it 0.82 and 0.18.
+    # That outvotes a certain teacher from a trust of 0.61.
     batch, outputs = batch_of(taught([0, 0, 1, 0]))
-    outputs["words"] = torch.tensor([[0.0], [0.0], [9.0], [9.0]])
+    outputs["words"] = length * torch.eye(2)[[0, 0, 1, 1]]
     loss = made("prototype_distillation", steps=1, trust=trust)
     assert loss(batch, outputs) == made("distillation")(batch, outputs)
     own = -outputs["logits"][:, 0].log_softmax(dim=-1)[range(4), path].mean()
