@@ -97,9 +97,10 @@ def _cells_from_any_machine(
 ) -> dict[Cell, Stage]:
     """A long grid moves between machines. A score says where it was made, so it is kept."""
     cells = _cells(recipe, lang, corpora, gold, work)
-    for other in ARITHMETICS:
-        if other == arithmetic(recipe.options.gpu_id) or all(x.is_finished for x in cells.values()):
-            continue
+    ours = arithmetic(recipe.options.gpu_id)
+    for other in (x for x in ARITHMETICS if x != ours):
+        if all(stage.is_finished for stage in cells.values()):
+            break
         theirs = replace(recipe, options=replace(recipe.options, arithmetic=other))
         for cell, stage in _cells(theirs, lang, corpora, gold, work).items():
             if stage.is_finished and not cells[cell].is_finished:
