@@ -446,10 +446,10 @@ commands:
       - "metrics/additions/results.json"
 
   - name: compare-seeds
-    help: "Run every ablation with three seeds, in Spanish"
+    help: "Run the ablations with three seeds, in Hindi"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs es --seeds 3 --methods denkd-paper,no-rl,no-ud,tcd,oi,denkd,no-prune,no-mend,no-prior --output metrics/seeds --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd experiment --langs hi --seeds 3 --methods denkd-paper,no-rl,no-ud,tcd,oi,denkd,no-mend,no-prior --output metrics/seeds --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"

@@ -55,6 +55,28 @@ def additions() -> Rows:
 
 
 @table
+def ablations_by_seed() -> Rows:
+    results = result("seeds")
+    seeds = range(results["settings"]["seeds"])
+    f1 = {(cell["method"], cell["seed"]): cell["f1"] for cell in results["cells"]}
+    (means,) = results["f1"].values()
+
+    def gap(method: str, whole: str, seed: int) -> str:
+        scored = (method, seed) in f1 and (whole, seed) in f1
+        return f"{f1[whole, seed] - f1[method, seed]:+.2f}" if scored else "–"
+
+    yield "method", *(f"seed {seed}" for seed in seeds), MEAN, "lead of the whole method, by seed"
+    for method in results["settings"]["methods"]:
+        scores = (*(f1.get((method, seed)) for seed in seeds), means.get(method))
+        cells = ["–" if score is None else f"{score:.2f}" for score in scores]
+        if method in ("denkd-paper", "denkd"):
+            yield f"**`{method}`**", *cells, ""
+        else:
+            whole = "denkd-paper" if method in PAPERS_ABLATIONS else "denkd"
+            yield f"`{method}`", *cells, ", ".join(gap(method, whole, seed) for seed in seeds)
+
+
+@table
 def wrong_labels() -> Rows:
     return auroc_rows(result("comparison")["teachers"])
 
