@@ -42,11 +42,6 @@ def sample(model: Tagger, docs: list[Doc], *, passes: int, seed: int) -> Tensor:
     return predictions.flatten(1, 2)
 
 
-def without_dropout(model: Tagger, docs: list[Doc]) -> Tensor:
-    """Each head's tag probabilities from one ordinary pass: (words, heads, tags)."""
-    return xp2torch(model.predict(docs)).softmax(dim=-1).cpu()
-
-
 def _plain_passes(
     tok2vec: Model, docs: list[Doc], count: int
 ) -> Iterator[tuple[Ints, int, Floats2d]]:

@@ -17,7 +17,7 @@ from ..corpora.store import PLAIN, SAMPLED, Shard, pack_arrays, read_meta, write
 from ..errors import DenkdError, check_range
 from ..formats.docbin import read_docbin
 from ..models.devices import batch_size
-from ..models.sampling import sample, without_dropout
+from ..models.sampling import sample
 from ..models.taggers import heads_of, predict_outputs
 from ..nn.losses import discrepancy, soft_labels
 from ..pipeline.base import TaggerPipe, find_component
@@ -150,25 +150,30 @@ def label_arrays(
     mean, variance = soft_labels(torch.cat(passes, dim=1))
     # The variance is a sum over the passes, and more models should not make a word weigh less.
     arrays = {"probabilities": mean, "variance": variance / len(taggers)}
-    if plain:
-        heads = torch.cat([without_dropout(tagger.model, docs) for tagger in taggers], dim=1)
-        arrays["one_pass"], arrays["one_head"] = heads.mean(dim=1), heads[:, 0]
-        arrays["discrepancy"] = discrepancy(heads[:, 0], heads[:, -1])
-    first, *others = (_loss_arrays(tagger, docs) for tagger in taggers)
-    for name, array in first.items():
-        alike = [x[name] for x in others if name in x and x[name].shape == array.shape]
-        arrays[name] = torch.stack([array, *alike]).mean(dim=0)
+    if plain or any(map(_losses_with_arrays, taggers)):
+        by_tagger, (first, *others) = zip(*(_ordinary_pass(x, docs) for x in taggers), strict=True)
+        if plain:
+            heads = torch.cat(by_tagger, dim=1)
+            arrays["one_pass"], arrays["one_head"] = heads.mean(dim=1), heads[:, 0]
+            arrays["discrepancy"] = discrepancy(heads[:, 0], heads[:, -1])
+        for name, array in first.items():
+            alike = [x[name] for x in others if name in x and x[name].shape == array.shape]
+            arrays[name] = torch.stack([array, *alike]).mean(dim=0)
     return {name: tensor.numpy() for name, tensor in arrays.items()}
 
 
+def _losses_with_arrays(tagger: TaggerPipe) -> list[Any]:
+    return [loss for _, loss in tagger.objectives.values() if hasattr(loss, "arrays")]
+
+
 @torch.no_grad()
-def _loss_arrays(tagger: TaggerPipe, docs: list[Doc]) -> dict[str, Tensor]:
-    """What the heads that belong to its losses say of each word."""
-    losses = [loss for _, loss in tagger.objectives.values() if hasattr(loss, "arrays")]
-    if not losses:
-        return {}
-    outputs = predict_outputs(tagger.model, docs, layers=reads_layers(tagger.objectives))
-    return {name: x.cpu() for loss in losses for name, x in loss.arrays(outputs).items()}
+def _ordinary_pass(tagger: TaggerPipe, docs: list[Doc]) -> tuple[Tensor, dict[str, Tensor]]:
+    """Without dropout: its tag probabilities, (words, heads, tags), and its losses' arrays."""
+    losses = _losses_with_arrays(tagger)
+    layers = bool(losses) and reads_layers(tagger.objectives)
+    outputs = predict_outputs(tagger.model, docs, layers=layers)
+    arrays = {name: x.cpu() for loss in losses for name, x in loss.arrays(outputs).items()}
+    return outputs["logits"].softmax(dim=-1).cpu(), arrays
 
 
 def _label_shard(
