@@ -425,7 +425,7 @@ commands:
     help: "Compare the paper's own method with its four ablations, and with our recipe"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs es,hi,zh --methods denkd-paper,no-rl,no-ud,tcd,oi,denkd --output metrics/ablations --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd experiment --langs es,hi,de --methods denkd-paper,no-rl,no-ud,tcd,oi,denkd --output metrics/ablations --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"
@@ -437,7 +437,7 @@ commands:
     help: "Take each of our additions out of our recipe"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs es,hi,zh --methods denkd,no-prune,no-mend,no-prior --output metrics/additions --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd experiment --langs es,hi,de --methods denkd,no-prune,no-mend,no-prior --output metrics/additions --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"

@@ -102,11 +102,16 @@ def _leads(results: Mapping[str, Any]) -> dict[tuple[str, str, str], str]:
 
 
 def _behind(results: Mapping[str, Any], whole: str) -> Iterator[tuple[str, str, list[str]]]:
-    """Each language's methods, with their F1 and how far the `whole` method is ahead of them."""
+    """Each language's methods, with their F1 and how far the `whole` method is ahead of them.
+
+    A ‡ marks a lead over a method that started from another English teacher.
+    """
     leads = _leads(results)
+    teacher = {(cell["lang"], cell["method"]): cell["teacher"] for cell in results["cells"]}
     for lang, scores in results["f1"].items():
         others = [name for name in scores if (lang, whole, name) in leads]
         if others:
             yield lang, whole, [f"**`{whole}`**", f"**{scores[whole]:.2f}**", ""]
         for name in others:
-            yield lang, name, [f"`{name}`", f"{scores[name]:.2f}", leads[lang, whole, name]]
+            mark = "" if teacher[lang, name] == teacher[lang, whole] else " ‡"
+            yield lang, name, [f"`{name}`", f"{scores[name]:.2f}", leads[lang, whole, name] + mark]
