@@ -22,7 +22,7 @@ from ..runs.scheduling import run_here, run_on
 from ..stages.base import Stage, StoredCorpus
 from ..support.fingerprints import docs_fingerprint, fingerprint
 from .measuring import InspectionStage, ScoringStage
-from .results import Cell, write_results
+from .results import Cell, Results
 
 SOURCE = "en"
 _REMEDY = "Give a folder that holds WikiANN with --wikiann."
@@ -69,17 +69,14 @@ def experiment(
             gold = _corpus(splits[lang][split], work)
             for recipe in recipes:
                 cells |= _cells_from_any_machine(recipe, lang, corpora, gold, work)
-        files = {cell: stage.output for cell, stage in cells.items()}
         due = {cell: stage for cell, stage in cells.items() if not stage.is_finished}
-        faults: dict[Cell, str] = {}
-        results = write_results(output, settings, files, faults)
+        results = Results(output, settings, {cell: x.output for cell, x in cells.items()})
+        written = results.write()
         ends = run_on(cluster, due) if cluster else run_here(due)
         for ended, (cell, fault) in enumerate(ends, 1 + len(cells) - len(due)):
-            if fault:
-                faults[cell] = fault
-            results = write_results(output, settings, files, faults)
+            written = results.add(cell, fault)
             print(f"{'Failed' if fault else 'Finished'} {ended} of {len(cells)}: {cell}")
-    return results
+    return written
 
 
 def _corpus(split: Any, work: Path, *, with_tags: bool = True, limit: int = 0) -> StoredCorpus:

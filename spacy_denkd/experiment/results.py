@@ -9,9 +9,9 @@ import srsly
 
 from ..evaluation.scores import f1
 from ..support.files import write_json, write_text
-from ..text.tags import Ints
+from ..text.tags import Floats, Ints
 from . import figures
-from .statistics import differences
+from .statistics import differences, resampled
 from .tables import papers_f1, write_up
 
 FORMAT_VERSION = 1
@@ -27,54 +27,80 @@ class Cell(NamedTuple):
         return f"{self.lang}, {self.method}, {which}"
 
 
-def write_results(
-    folder: Path,
-    settings: Mapping[str, Any],
-    files: Mapping[Cell, Path],
-    faults: Mapping[Cell, str],
-) -> dict[str, Any]:
-    """A method's F1 in a language is given once all of its seeds have finished."""
-    found: dict[Cell, Any] = {
-        x: srsly.read_json(path) for x, path in files.items() if path.exists()
-    }
-    inspections = {cell.lang: data for cell, data in found.items() if cell.seed is None}
-    by_cell = {cell: _counts(data) for cell, data in found.items() if cell.seed is not None}
-    counts: dict[str, dict[str, Ints]] = {lang: {} for lang in settings["langs"]}
-    for lang, method in dict.fromkeys(cell[:2] for cell in by_cell):
-        seeds = [x for cell, x in by_cell.items() if cell[:2] == (lang, method)]
-        if len(seeds) == settings["seeds"]:
-            counts[lang][method] = np.stack(seeds)
-    paper = papers_f1() if settings["split"] == "test" else {}
-    results = {
-        "format": FORMAT_VERSION,
-        "settings": dict(settings),
-        "cells": [
-            {
-                **cell._asdict(),
-                "f1": 100 * float(f1(x.sum(axis=0))),
-                **found[cell].get("origin", {}),
-            }
-            for cell, x in by_cell.items()
-        ],
-        "f1": {
-            lang: {method: 100 * float(f1(x.sum(axis=1)).mean()) for method, x in by_method.items()}
-            for lang, by_method in counts.items()
-        },
-        "paper": {lang: paper[lang] for lang in settings["langs"] if lang in paper},
-        "differences": differences(counts, settings["methods"]),
-        "teachers": {lang: data["uncertainty"] for lang, data in inspections.items()},
-        "failures": {str(cell): fault for cell, fault in faults.items()},
-    }
-    write_json(folder / "results.json", results)
-    write_text(folder / "results.md", write_up(results))
-    figures.save(figures.f1_by_language(results), folder / "f1.png")
-    for name, draw in {"uncertainty": figures.uncertainty, "vectors": figures.word_vectors}.items():
-        if inspections:
-            figures.save(draw(inspections), folder / f"{name}.png")
-        else:
-            (folder / f"{name}.png").unlink(missing_ok=True)
-    return results
+class _Language(NamedTuple):
+    cells: list[dict[str, Any]]
+    f1: dict[str, float]
+    resamples: dict[str, Floats]
+    inspection: Any  # None until there is one
 
 
-def _counts(data: Mapping[str, list[str]]) -> Ints:
-    return np.array([row.split() for row in data["right, found, gold"]], dtype=int)
+class Results:
+    """An experiment's files. A cell that ends has only its own language read again."""
+
+    def __init__(
+        self, folder: Path, settings: Mapping[str, Any], files: Mapping[Cell, Path]
+    ) -> None:
+        self._folder, self._settings, self._files = folder, settings, files
+        self._faults: dict[str, str] = {}
+        self._languages = {lang: self._read(lang) for lang in settings["langs"]}
+
+    def write(self) -> dict[str, Any]:
+        """Write every file. Returns what results.json holds."""
+        self._draw_teachers()
+        return self._write_scores()
+
+    def add(self, cell: Cell, fault: str | None) -> dict[str, Any]:
+        """Write the files that the cell changes. Returns what results.json holds."""
+        if fault:
+            self._faults[str(cell)] = fault
+        self._languages[cell.lang] = self._read(cell.lang)
+        return self.write() if cell.seed is None else self._write_scores()
+
+    def _read(self, lang: str) -> _Language:
+        """A method's F1 is given once all of its seeds have finished."""
+        cells, inspection = [], None
+        by_method: dict[str, list[Ints]] = {}
+        for cell, path in self._files.items():
+            if cell.lang != lang or not path.exists():
+                continue
+            data: Any = srsly.read_json(path)
+            if cell.seed is None:
+                inspection = data
+                continue
+            counts = np.array([row.split() for row in data["right, found, gold"]], dtype=int)
+            by_method.setdefault(cell.method, []).append(counts)
+            score = 100 * float(f1(counts.sum(axis=0)))
+            cells.append({**cell._asdict(), "f1": score, **data.get("origin", {})})
+        whole = {m: np.stack(x) for m, x in by_method.items() if len(x) == self._settings["seeds"]}
+        means = {method: 100 * float(f1(x.sum(axis=1)).mean()) for method, x in whole.items()}
+        return _Language(cells, means, resampled(whole, lang) if whole else {}, inspection)
+
+    def _inspections(self) -> dict[str, Any]:
+        return {lang: x.inspection for lang, x in self._languages.items() if x.inspection}
+
+    def _write_scores(self) -> dict[str, Any]:
+        settings, languages = self._settings, self._languages
+        paper = papers_f1() if settings["split"] == "test" else {}
+        resamples = {lang: x.resamples for lang, x in languages.items()}
+        results = {
+            "format": FORMAT_VERSION,
+            "settings": dict(settings),
+            "cells": [cell for x in languages.values() for cell in x.cells],
+            "f1": {lang: x.f1 for lang, x in languages.items()},
+            "paper": {lang: paper[lang] for lang in languages if lang in paper},
+            "differences": differences(resamples, settings["methods"]),
+            "teachers": {lang: x["uncertainty"] for lang, x in self._inspections().items()},
+            "failures": dict(self._faults),
+        }
+        write_json(self._folder / "results.json", results)
+        write_text(self._folder / "results.md", write_up(results))
+        figures.save(figures.f1_by_language(results), self._folder / "f1.png")
+        return results
+
+    def _draw_teachers(self) -> None:
+        drawings = {"uncertainty.png": figures.uncertainty, "vectors.png": figures.word_vectors}
+        for name, draw in drawings.items():
+            if inspections := self._inspections():
+                figures.save(draw(inspections), self._folder / name)
+            else:
+                (self._folder / name).unlink(missing_ok=True)

@@ -12,15 +12,23 @@ from ..text.tags import Floats, Ints
 MEAN = "mean"
 
 
+def resampled(counts: Mapping[str, Ints], lang: str) -> dict[str, Floats]:
+    """Each method's mean F1 over its seeds: on the test set, and then on each resample.
+
+    counts: by method, (seeds, sentences, 3). All methods and seeds are scored on the same
+    resampled sentences, so an interval shows the noise of the test set alone.
+    """
+    scores = resampled_f1(list(counts.values()), lang).mean(axis=-1)
+    return dict(zip(counts, scores.T, strict=True))
+
+
 def differences(
-    counts: Mapping[str, Mapping[str, Ints]], methods: Sequence[str]
+    scores: Mapping[str, Mapping[str, Floats]], methods: Sequence[str]
 ) -> list[dict[str, Any]]:
     """Each pair of methods, in each language that has both, and over those languages.
 
-    counts: by language and method, (seeds, sentences, 3). All methods and seeds are scored
-    on the same resampled sentences, so an interval shows the noise of the test set alone.
+    scores: what `resampled` gives, by language.
     """
-    scores = {lang: _resampled(by_method, lang) for lang, by_method in counts.items() if by_method}
     found = []
     for first, second in combinations(methods, 2):
         gaps = {lang: x[first] - x[second] for lang, x in scores.items() if {first, second} <= {*x}}
@@ -29,9 +37,3 @@ def differences(
         for lang, gap in gaps.items():
             found.append({"lang": lang, "method": first, "against": second, **interval(gap)})
     return found
-
-
-def _resampled(counts: Mapping[str, Ints], lang: str) -> dict[str, Floats]:
-    """Each method's mean F1 over its seeds: on the test set, and then on each resample."""
-    scores = resampled_f1(list(counts.values()), lang).mean(axis=-1)
-    return dict(zip(counts, scores.T, strict=True))

@@ -68,6 +68,18 @@ def test_a_grid_shares_its_stages_and_writes_its_tables(denkd, arguments, tmp_pa
     assert sorted(heights) == sorted(cell["f1"] for cell in found["cells"])
 
 
+def test_files_written_cell_by_cell_equal_those_written_at_once(brief, tmp_path):
+    def files():
+        assert brief("no,zh-yue", "denkd,ftdt") == 0
+        return {path.name: path.read_bytes() for path in (tmp_path / "out").glob("[!.]*.*")}
+
+    cell_by_cell = files()
+    assert {"results.json", "results.md", "f1.png", "vectors.png"} < cell_by_cell.keys()
+    for picture in (tmp_path / "out").glob("*.png"):
+        picture.unlink()
+    assert files() == cell_by_cell
+
+
 def test_a_killed_grid_redoes_nothing_that_had_finished(brief, arguments, tmp_path):
     options = (*arguments("no", "ftdt,denkd"), *BRIEF)
     env = {**os.environ, "OMP_NUM_THREADS": "1"}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from spacy_denkd.experiment.statistics import differences
+from spacy_denkd.experiment.statistics import differences, resampled
 from spacy_denkd.experiment.tables import papers_f1
 
 
@@ -10,10 +10,14 @@ def counts(*seeds):
     return np.array([[[right, 1, 1] for right in seed] for seed in seeds])
 
 
+def gaps(by_lang):
+    return differences({lang: resampled(x, lang) for lang, x in by_lang.items()}, ["a", "b"])
+
+
 def test_the_interval_is_that_of_a_paired_difference():
     # The methods differ on 10% of 2,500 sentences: the standard error is 0.3 / 50.
     better, worse = [1] * 1500 + [0] * 1000, [1] * 1250 + [0] * 1250
-    [found] = differences({"es": {"a": counts(better), "b": counts(worse)}}, ["a", "b"])
+    [found] = gaps({"es": {"a": counts(better), "b": counts(worse)}})
     assert found["difference"] == pytest.approx(10)
     assert [found["low"], found["high"]] == pytest.approx([10 - 1.176, 10 + 1.176], abs=0.15)
 
@@ -25,7 +29,7 @@ def test_seeds_are_averaged_and_the_mean_covers_the_languages_that_have_both():
         "hi": {"a": counts(right, right), "b": counts(right, right)},
         "zh": {"a": counts(right, right)},
     }
-    found = [(x["lang"], x["low"], x["high"]) for x in differences(by_lang, ["a", "b"])]
+    found = [(x["lang"], x["low"], x["high"]) for x in gaps(by_lang)]
     assert found == [("es", 50, 50), ("hi", 0, 0), ("mean", 25, 25)]
 
 
