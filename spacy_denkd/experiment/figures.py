@@ -1,14 +1,17 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..support.files import replacing
 from .measuring import WEIGHT_BINS
 
 _COLUMNS = 3
+_BARS_IN_A_ROW = 64  # the gap between two languages counts as one
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -18,24 +21,32 @@ def save(figure: Figure, path: Path) -> None:
 
 def f1_by_language(results: Mapping[str, Any]) -> Figure:
     langs, methods = results["settings"]["langs"], results["settings"]["methods"]
-    figure = Figure(
-        (max(6, 2.5 + 0.25 * len(langs) * (len(methods) + 0.5)), 4), layout="constrained"
-    )
-    axes, width = figure.subplots(), 0.8 / len(methods)
+    rows = ceil(len(langs) / max(1, _BARS_IN_A_ROW // (len(methods) + 1)))
+    columns = ceil(len(langs) / rows)
+    size = (max(6, 2.5 + 0.2 * columns * (len(methods) + 1)), 1.5 + 2.5 * rows)
+    figure = Figure(size, layout="constrained")
+    for row in range(rows):
+        axes = figure.add_subplot(rows, 1, row + 1, ylabel="entity F1")
+        axes.set(xlim=(-0.5, columns - 0.5), ylim=(0, 100))
+        _bars(axes, results, langs[row * columns : (row + 1) * columns])
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right upper")
+    return figure
+
+
+def _bars(axes: Axes, results: Mapping[str, Any], langs: Sequence[str]) -> None:
+    methods = results["settings"]["methods"]
+    width = 0.8 / len(methods)
     for i, method in enumerate(methods):
         places = np.arange(len(langs)) + (i + 0.5) * width - 0.4
         axes.bar(places, [results["f1"][x].get(method, np.nan) for x in langs], width, label=method)
         theirs = [results["paper"].get(lang, {}).get(method, np.nan) for lang in langs]
         name = "the paper's" if results["paper"] and not i else None
         axes.scatter(places, theirs, marker="_", color="black", zorder=3, label=name)
-    axes.set_xticks(range(len(langs)), langs, rotation=45 if len(langs) > 12 else 0)
-    axes.set(ylabel="entity F1", ylim=(0, 100))
-    figure.legend(loc="outside right upper")
-    return figure
+    axes.set_xticks(range(len(langs)), langs, rotation=45 if len(langs) > 14 else 0)
 
 
 def uncertainty(inspections: Mapping[str, Any]) -> Figure:
-    rows, columns = -(len(inspections) // -_COLUMNS), min(_COLUMNS, len(inspections))
+    rows, columns = ceil(len(inspections) / _COLUMNS), min(_COLUMNS, len(inspections))
     figure = Figure((max(5.5, 3.6 * columns), 0.6 + 2.6 * rows), layout="constrained")
     for i, (lang, found) in enumerate(inspections.items(), 1):
         axes = figure.add_subplot(rows, columns, i, title=lang, ylim=(0, 1))
