@@ -46,8 +46,9 @@ class Results:
 
     def write(self) -> dict[str, Any]:
         """Write every file. Returns what results.json holds."""
+        results = self._write_scores()
         self._draw_teachers()
-        return self._write_scores()
+        return results
 
     def add(self, cell: Cell, fault: str | None) -> dict[str, Any]:
         """Write the files that the cell changes. Returns what results.json holds."""
@@ -98,9 +99,10 @@ class Results:
         return results
 
     def _draw_teachers(self) -> None:
+        inspections = self._inspections()
         drawings = {"uncertainty.png": figures.uncertainty, "vectors.png": figures.word_vectors}
         for name, draw in drawings.items():
-            if inspections := self._inspections():
+            if inspections:
                 figures.save(draw(inspections), self._folder / name)
             else:
                 (self._folder / name).unlink(missing_ok=True)
