@@ -4,7 +4,7 @@ from typing import Any
 
 from spacy.util import load_config
 
-from spacy_denkd.cli.common import run_script
+from spacy_denkd.cli.common import load_pipeline, run_script
 from spacy_denkd.export.wheels import build_wheels
 from spacy_denkd.pipeline.tokenizer import pipeline_meta
 
@@ -42,7 +42,7 @@ def main(model: Path, lang: str, metrics: Path, output: Path, wikiann: bool = Fa
         # spaCy's table of sources leaves their licences out.
         licences = (f"{x['name']}: {x['license']}." for x in sources if "license" in x)
         changes["notes"] += f"\n\nLicences of the sources. {' '.join(licences)}"
-    print("Install with: pip install", *build_wheels(model, output, changes))
+    print("Install with: pip install", *build_wheels(load_pipeline(model), output, changes))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,76 @@
+from importlib.resources import files
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import DenkdError
+from ..export.pipeline import Agreement, compare, to_int8
+from ..formats import read_docs
+from ..formats.reading import Reading
+from ..pipeline.base import find_component
+from ..pipeline.privacy import save_pipeline
+from ..pipeline.student import Student
+from ..support.files import megabytes, replacing
+from .common import check_apart, check_pipeline_output, load_pipeline
+from .options import Encoding, Force, InputFormat, JoinLines, Model, TextColumn
+
+_CHECKED_SENTENCES = 500
+_LEAST_AGREEMENT = 0.9
+
+
+def export(
+    model: Model,
+    output: Annotated[Path, typer.Argument(help="The folder for the int8 pipeline.")],
+    check_on: Annotated[
+        str | None, typer.Option(help="Text to compare the two on. Default: a built-in sample.")
+    ] = None,
+    trim_to: Annotated[
+        str | None, typer.Option(help="Text in your language, to trim the vocabulary to.")
+    ] = None,
+    force: Force = False,
+    text_column: TextColumn = None,
+    input_format: InputFormat = None,
+    join_lines: JoinLines = False,
+    encoding: Encoding = None,
+) -> None:
+    """Save a pipeline with an int8 ONNX encoder, which is faster on a CPU and smaller."""
+    for input in filter(None, (model, check_on, trim_to)):
+        check_apart(input, output)
+    check_pipeline_output(output, force)
+    reading = Reading.of([check_on, trim_to], encoding, input_format, text_column, join_lines)
+    nlp = load_pipeline(model)
+    student = find_component(nlp, Student)
+    if student.mc_samples:
+        print("The export has mc_samples = 0: an int8 encoder has no dropout.")
+        student.mc_samples = 0
+    if check_on:
+        docs = read_docs(check_on, nlp, reading, tags=False)
+        texts = [doc.text for doc in islice(docs, _CHECKED_SENTENCES)]
+    else:
+        texts = (files("spacy_denkd.export") / "sample.txt").read_text("utf-8").splitlines()
+    words = None
+    if trim_to:
+        words = {t.text for doc in read_docs(trim_to, nlp, reading, tags=False) for t in doc}
+    exported = to_int8(nlp, words)
+    # The slow work comes before anything is written, so a kill is unlikely to leave a file.
+    agreement = compare(nlp, exported, texts)
+    print(_describe(agreement, check_on or "a built-in sample in many languages"))
+    if agreement.same_tags < _LEAST_AGREEMENT:
+        raise DenkdError(
+            f"Under {_LEAST_AGREEMENT:.0%} of the tags agree, so nothing was saved. Give "
+            "--check-on some text in the pipeline's language, or more text to --trim-to."
+        )
+    with replacing(output) as temporary:
+        save_pipeline(exported, temporary)
+    print(f"Saved {megabytes(output)} MB to {output}")
+
+
+def _describe(agreement: Agreement, text: str) -> str:
+    line = f"On {text}, {agreement.same_tags:.1%} of {agreement.tokens:,} tokens keep their tag."
+    if agreement.f1 is None:
+        return f"{line} Neither pipeline finds an entity there."
+    return (
+        f"{line} Against the original's {agreement.entities:,} entities, F1 is {agreement.f1:.1%}."
+    )

@@ -1,0 +1,53 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..formats import read_docs
+from ..formats.reading import Reading
+from ..pipeline.base import TaggerPipe, find_component
+from ..stages import labelling
+from ..stages.base import DEFAULT_SAMPLES
+from ..support.files import alone
+from .common import check_output_file, load_pipeline, ray_mapper
+from .options import (
+    DEFAULT_RAY_CPUS,
+    Encoding,
+    GpuId,
+    InputFormat,
+    JoinLines,
+    Ray,
+    RayCpus,
+    Samples,
+    TextColumn,
+)
+
+
+def label(
+    teacher: Annotated[str, typer.Argument(help="A pipeline with a denkd_teacher or a denkd_ner.")],
+    target: Annotated[str, typer.Argument(help="The text to label. Its own tags are ignored.")],
+    output: Annotated[Path, typer.Argument(help="The file of soft labels to write.")],
+    samples: Samples = DEFAULT_SAMPLES,
+    seed: Annotated[int, typer.Option(help="The seed of the dropout.")] = 0,
+    plain: Annotated[
+        bool, typer.Option("--plain", help="Add a pass without dropout, for the ablations.")
+    ] = False,
+    text_column: TextColumn = None,
+    input_format: InputFormat = None,
+    join_lines: JoinLines = False,
+    encoding: Encoding = None,
+    ray: Ray = None,
+    ray_cpus: RayCpus = DEFAULT_RAY_CPUS,
+    gpu_id: GpuId = -1,
+) -> None:
+    """Give raw text Monte-Carlo soft labels, for students to train on."""
+    check_output_file(output, target, teacher)
+    reading = Reading.of([target], encoding, input_format, text_column, join_lines)
+    nlp = load_pipeline(teacher, -1 if ray else gpu_id)
+    find_component(nlp, TaggerPipe)
+    docs = read_docs(target, nlp, reading, tags=False, to_train=True)
+    with alone(output), ray_mapper(ray, ray_cpus, teacher, gpu_id) as mapper:
+        meta = labelling.label(
+            [nlp], docs, output, samples=samples, seed=seed, plain=plain, mapper=mapper
+        )
+    print(f"Wrote soft labels for {meta['docs']:,} distinct docs to {output}")

@@ -1,0 +1,55 @@
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+from spacy.tokens import Doc, DocBin
+from spacy.vocab import Vocab
+
+from ..errors import DenkdError
+from ..support.files import replacing
+from .lines import Line
+from .reading import Request
+from .records import Record
+from .skimming import Limit
+
+# A DocBin is built in memory, and msgpack cannot read back a field of over 2 GB.
+DOCBIN_LIMIT = Limit(50_000_000, "tokens", "A DocBin holds no more: split the input.")
+
+
+def read_docbin(path: Path, vocab: Vocab) -> Iterator[Doc]:
+    with path.open("rb") as stream:
+        return _load(str(path), stream).get_docs(vocab)
+
+
+def read_docbin_records(name: str, stream: IO[bytes], request: Request) -> Iterator[Record]:
+    for number, doc in enumerate(_load(name, stream).get_docs(request.nlp.vocab), 1):
+        request.tally.read["doc(s)"] += 1
+        yield Record.of(Line(name, number, unit="doc"), doc)
+
+
+def write_docbin(path: Path, docs: Iterable[Doc], *, user_data: bool = False) -> int:
+    """Store the words, entities and sentence starts of docs, and return how many there were."""
+    docbin = DocBin(attrs=["ENT_IOB", "ENT_TYPE", "SENT_START"], store_user_data=user_data)
+    tokens = 0
+    for doc in docs:
+        if (tokens := tokens + len(doc)) > DOCBIN_LIMIT.most:
+            raise DOCBIN_LIMIT.fault(path)
+        docbin.add(doc)
+    with replacing(path) as temporary:
+        docbin.to_disk(temporary)
+    return len(docbin)
+
+
+def without_annotation(doc: Doc, vocab: Vocab | None = None) -> Doc:
+    """The same words, with every tag missing. `doc.ents = []` would make them gold O."""
+    words, spaces = [t.text for t in doc], [bool(t.whitespace_) for t in doc]
+    return Doc(doc.vocab if vocab is None else vocab, words=words, spaces=spaces)
+
+
+def _load(name: str, stream: IO[bytes]) -> DocBin:
+    try:
+        return DocBin().from_bytes(stream.read())
+    except Exception as error:  # those of msgpack, and of whatever decompresses it
+        raise DenkdError(
+            f"{name} is not a whole spaCy DocBin. Write it with `denkd convert`."
+        ) from error

@@ -1,0 +1,65 @@
+"""The end of `denkd train`: the model's scores, and its report."""
+
+from pathlib import Path
+from typing import Any
+
+import spacy
+from wasabi import msg
+
+from ..corpora.preparation import Corpora
+from ..errors import DenkdError
+from ..evaluation.comparison import compare, lead
+from ..evaluation.report import as_records, write_training_report
+from ..evaluation.spans import evaluate
+from ..stages.calibration import SCORED_SENTENCES
+from .folder import read_state, update_state
+from .plan import Plan
+from .summary import corpora_table
+
+_ENOUGH_TO_HOLD_A_NAME = 20  # sentences
+
+
+def report(folder: Path, planned: Plan, corpora: Corpora, lang: str) -> dict[str, Any]:
+    """Returns the scores on the development sentences."""
+    state, path = read_state(folder), folder / "report.html"
+    if state.get("report") == planned.model.key and path.exists():
+        return state["scores"]
+    msg.divider("Write the report")
+    gain = _gain(planned, corpora)
+    scores, found = write_training_report(
+        path,
+        spacy.load(planned.model.output),
+        corpora.dev[:SCORED_SENTENCES],
+        corpora.target,
+        lang=lang,
+        data=corpora_table(corpora),
+        notes=corpora.notes,
+        gold=len(corpora.gold),
+        gain=gain,
+    )
+    if not found and len(corpora.target) >= _ENOUGH_TO_HOLD_A_NAME:
+        raise DenkdError(
+            f"The model in {planned.model.output} finds no entity in the target text. Check that "
+            f"the text has names of the source's kinds, and see {path}."
+        )
+    if gain:
+        print(
+            "On {texts} gold sentences that the teacher did not learn from, the others took its F1 "
+            "from {before:.1f} to {after:.1f}: {lead}.".format(**gain)
+        )
+    update_state(folder, report=planned.model.key, scores=scores, gold_gain=gain)
+    return scores
+
+
+def _gain(planned: Plan, corpora: Corpora) -> dict[str, Any] | None:
+    """The teacher's F1 on held-out gold, before and after it learnt from the rest."""
+    held_out = as_records(corpora.gold_part(held_out=True))
+    if not held_out or not planned.roles.keys() >= {"teacher", "tuned_teacher"}:
+        return None
+    evaluations = {
+        role: evaluate(spacy.load(planned.roles[role].output), held_out, total=len(held_out))
+        for role in ("teacher", "tuned_teacher")
+    }
+    before, after = compare(evaluations, {"all": [True] * len(held_out)}).values()
+    f1 = {"before": 100 * before["all"]["ents_f"], "after": 100 * after["all"]["ents_f"]}
+    return {"texts": len(held_out), **f1, "lead": lead(before["behind"])}
