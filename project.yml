@@ -21,25 +21,21 @@ vars:
   student: "student"
   # Scores are also given without the sentences that hold this word. Training never sees it.
   report_without: "REDIRECCIÓN"
-  # A folder of Universal NER. `all` fetches its English prose into this one.
-  uner: "uner"
+  # A folder of Universal NER. Without it, `all` downloads its English prose.
+  uner: ""
   # Raw prose in the target language, to learn from beside WikiANN's.
   target_text: ""
   # For `prose`: the pipeline to compare with, and its max_target.
   baseline: "xx_ent_wiki_sm"
   prose_target: 1000
 
-# spaCy checks `checksum`, an MD5, where there is one. `convert-prose` checks `sha256`.
-assets:
-  - dest: "uner/en_ewt/train.iob2"
-    description: "English web text, labelled by the Universal NER project (CC BY-SA 4.0)"
-    url: "https://raw.githubusercontent.com/UniversalNER/UNER_English-EWT/8ed072de2fd24022cc62458997fe96a8fe191ea4/en_ewt-ud-train.iob2"
-    sha256: "647b296624433d2b0f304f81974404fb1d5ed1520cc05649b4646f5777a5497d"
-  - dest: "uner/en_ewt/dev.iob2"
-    description: "Its development split, for the workflow `prose`"
-    url: "https://raw.githubusercontent.com/UniversalNER/UNER_English-EWT/8ed072de2fd24022cc62458997fe96a8fe191ea4/en_ewt-ud-dev.iob2"
-    sha256: "0cafd881cf31d39897b6d588420fab8fbbe4423d271725c59921ac9dd49c0713"
-    checksum: "290a1429124a66283f436694e3aa5a3a"
+  # The rest are made from those above. Every stage is `denkd train`, up to that stage.
+  train: "python -m spacy_denkd train --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+  run: "${vars.train} --lang ${vars.lang} --output training/${vars.lang} --dev corpus/source/dev.spacy --max-target ${vars.max_target} --samples ${vars.samples}"
+  all: "${vars.run} --method prose-wikiann --uner '${vars.uner}' --target corpus/${vars.lang}/prose.spacy --target '${vars.target_text}' --corpus wikiann_source=corpus/source/train.spacy --corpus wikiann_target=corpus/${vars.lang}/raw.spacy"
+  paper: "${vars.run} --method denkd --source corpus/source/train.spacy --target corpus/${vars.lang}/raw.spacy --as-given"
+  prose: "${vars.train} --method prose --uner '${vars.uner}' --zero-shot --max-target ${vars.prose_target}"
+  compare: "python -m spacy_denkd experiment --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
 
 workflows:
   all:
@@ -51,6 +47,7 @@ workflows:
     - adapt-teacher
     - label
     - train-prose-teacher
+    - learn-language
     - adapt-prose-teacher
     - label-prose
     - train-student
@@ -61,21 +58,15 @@ workflows:
     - check
     - convert-target
     - convert-source
-    - no-prose
     - train-teacher
     - adapt-teacher
     - label
-    - train-student
-    - calibrate
+    - train-paper-student
+    - calibrate-paper
     - evaluate
     - package
   demo:
-    - demo-convert
-    - demo-train-teacher
-    - demo-adapt-teacher
-    - demo-label
-    - demo-train-student
-    - demo-calibrate
+    - demo-train
     - demo-evaluate
     - demo-package
     - demo-show
@@ -135,109 +126,128 @@ commands:
       - "corpus/source/dev.spacy"
 
   - name: convert-prose
-    help: "Write English prose and the target's as DocBins, or say that there is none"
-    no_skip: true
+    help: "Get the English prose, and write the target's whole sentences as a DocBin"
     script:
-      - "python scripts/convert_prose.py ${vars.lang} corpus --wikiann '${vars.wikiann}' --uner '${vars.uner}' --target-text '${vars.target_text}' --max-target ${vars.max_target} --seed ${vars.seed}"
+      - "python scripts/convert_prose.py '${vars.wikiann}' ${vars.lang} corpus/${vars.lang}/prose.spacy --uner '${vars.uner}'"
     deps:
       - "scripts/convert_prose.py"
     outputs:
       - "corpus/${vars.lang}/prose.spacy"
 
-  - name: no-prose
-    help: "Remove those DocBins, so that the student learns from WikiANN alone"
-    no_skip: true
-    script:
-      - "python scripts/convert_prose.py ${vars.lang} corpus"
-    deps:
-      - "scripts/convert_prose.py"
-    outputs:
-      - "corpus/${vars.lang}"
-
-  # These are the stages of configs/methods/denkd.cfg or, with prose, of
-  # configs/additions/with-prose.cfg. Each skips itself when it is finished.
+  # The stages of configs/methods/prose-wikiann.cfg. Each skips itself when it is finished. The
+  # first three are also those of denkd.cfg, which `paper` runs.
   - name: train-teacher
-    help: "Train the teacher on English. Every target language starts from it"
+    help: "Train the teacher on English WikiANN. Every target language starts from it"
     no_skip: true
     script:
-      - "python scripts/stage.py teacher corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "${vars.all} --until wikiann_teacher"
     deps:
       - "corpus/source/train.spacy"
       - "corpus/source/dev.spacy"
     outputs:
-      - "training/source/model-last"
+      - "training/${vars.lang}/work/wikiann_teacher.cfg"
 
   - name: adapt-teacher
     help: "Adapt the teacher to the raw target text"
     no_skip: true
     script:
-      - "python scripts/stage.py adapt corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "${vars.all} --until wikiann_adapt"
     deps:
       - "corpus/source/train.spacy"
       - "corpus/source/dev.spacy"
       - "corpus/${vars.lang}/raw.spacy"
     outputs:
-      - "training/${vars.lang}/teacher/model-last"
+      - "training/${vars.lang}/teacher"
 
   - name: label
     help: "Give the target text Monte-Carlo soft labels"
     no_skip: true
     script:
-      - "python scripts/stage.py labels corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "${vars.all} --until wikiann_labels"
     deps:
-      - "training/${vars.lang}/teacher/model-last"
       - "corpus/${vars.lang}/raw.spacy"
     outputs:
-      - "training/${vars.lang}/labels.zip"
+      - "training/${vars.lang}/work"
 
   - name: train-prose-teacher
     help: "Train a second teacher on English prose. Every target language starts from it"
     no_skip: true
     script:
-      - "python scripts/stage.py prose_teacher corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "${vars.all} --until teacher"
     deps:
-      - "corpus/source"
+      - "corpus/source/dev.spacy"
     outputs:
-      - "training/prose-source/model-last"
+      - "training/${vars.lang}/work/teacher.cfg"
 
-  - name: adapt-prose-teacher
-    help: "Adapt it to the target's prose"
+  - name: learn-language
+    help: "Teach the encoder the target language by masked words, unless it knows it"
     no_skip: true
     script:
-      - "python scripts/stage.py prose_adapt corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "${vars.all} --until masked_words"
     deps:
-      - "corpus/${vars.lang}"
+      - "corpus/${vars.lang}/prose.spacy"
     outputs:
-      - "training/${vars.lang}/prose_adapt/model-last"
+      - "training/${vars.lang}/work/masked_words.cfg"
+
+  - name: adapt-prose-teacher
+    help: "Adapt the second teacher to the target's prose"
+    no_skip: true
+    script:
+      - "${vars.all} --until adapt"
+    deps:
+      - "corpus/${vars.lang}/prose.spacy"
+    outputs:
+      - "training/${vars.lang}/work/adapt.cfg"
 
   - name: label-prose
     help: "Give the target's prose soft labels"
     no_skip: true
     script:
-      - "python scripts/stage.py prose_labels corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "${vars.all} --until labels"
     deps:
-      - "corpus/${vars.lang}"
+      - "corpus/${vars.lang}/prose.spacy"
     outputs:
-      - "training/${vars.lang}/prose_labels.zip"
+      - "training/${vars.lang}/work"
 
   - name: train-student
-    help: "Train the student on the soft labels"
+    help: "Train the student on the labels of both teachers"
     no_skip: true
     script:
-      - "python scripts/stage.py student corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "${vars.all} --until student"
     deps:
-      - "training/${vars.lang}/labels.zip"
-      - "corpus/source/dev.spacy"
+      - "corpus/${vars.lang}/prose.spacy"
+      - "corpus/${vars.lang}/raw.spacy"
     outputs:
-      - "training/${vars.lang}/student/model-last"
+      - "training/${vars.lang}/work/student.cfg"
 
   - name: calibrate
     help: "Calibrate the student's confidence on English, with no target label"
     no_skip: true
     script:
-      - "python scripts/stage.py calibrate corpus/source corpus/${vars.lang}/raw.spacy training/${vars.lang} --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "${vars.all}"
     deps:
-      - "training/${vars.lang}/student/model-last"
+      - "corpus/source/dev.spacy"
+    outputs:
+      - "training/${vars.lang}/model"
+
+  - name: train-paper-student
+    help: "Train the student on WikiANN's soft labels alone"
+    no_skip: true
+    script:
+      - "${vars.paper} --until student"
+    deps:
+      - "corpus/source/train.spacy"
+      - "corpus/source/dev.spacy"
+      - "corpus/${vars.lang}/raw.spacy"
+    outputs:
+      - "training/${vars.lang}/work/student.cfg"
+
+  - name: calibrate-paper
+    help: "Calibrate that student on English, with no target label"
+    no_skip: true
+    script:
+      - "${vars.paper}"
+    deps:
       - "corpus/source/dev.spacy"
     outputs:
       - "training/${vars.lang}/model"
@@ -281,36 +291,30 @@ commands:
       - "python -m spacy_denkd evaluate training/${vars.lang} corpus/${vars.lang}/dev.spacy --json metrics/${vars.lang}-validation-seed${vars.seed}.json --limit 2000 --gold-tokens --without '${vars.report_without}' --gpu-id ${vars.gpu_id}"
     deps:
       - "training/${vars.lang}/denkd-run.json"
-      - "training/${vars.lang}/teacher/model-last"
+      - "training/${vars.lang}/teacher"
       - "corpus/${vars.lang}/dev.spacy"
     outputs:
       - "metrics/${vars.lang}-validation-seed${vars.seed}.json"
 
   - name: prose-text
-    help: "Write raw Portuguese, Danish, German and Chinese prose"
+    help: "German has only a test split, so write those lines of WikiANN that are sentences"
     script:
-      - "python scripts/prose_text.py '${vars.uner}' '${vars.wikiann}' '${vars.baseline}' corpus/prose"
+      - "python scripts/convert_prose.py '${vars.wikiann}' de corpus/prose/de.spacy --uner '${vars.uner}' --most 20000"
     deps:
-      - "scripts/prose_text.py"
+      - "scripts/convert_prose.py"
     outputs:
-      - "corpus/prose/pt.txt"
-      - "corpus/prose/da.txt"
-      - "corpus/prose/de.txt"
-      - "corpus/prose/zh.txt"
+      - "corpus/prose/de.spacy"
 
   - name: prose-train
-    help: "Run `denkd train` for each of them, from one teacher trained on English web text"
-    no_skip: true  # it skips its own finished stages
+    help: "Run `denkd train` for Portuguese, Danish, German and Chinese, from one English teacher"
+    no_skip: true
     script:
-      - "python -m spacy_denkd train --lang pt --target corpus/prose/pt.txt --output training/prose/pt --method prose --source '${vars.uner}/en_ewt/train.iob2' --dev '${vars.uner}/en_ewt/dev.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_denkd train --lang da --target corpus/prose/da.txt --output training/prose/da --method prose --source '${vars.uner}/en_ewt/train.iob2' --dev '${vars.uner}/en_ewt/dev.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_denkd train --lang de --target corpus/prose/de.txt --output training/prose/de --method prose --source '${vars.uner}/en_ewt/train.iob2' --dev '${vars.uner}/en_ewt/dev.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_denkd train --lang zh --target corpus/prose/zh.txt --output training/prose/zh --method prose --source '${vars.uner}/en_ewt/train.iob2' --dev '${vars.uner}/en_ewt/dev.iob2' --cache training/prose/source --configs '${vars.configs}' --student ${vars.student} --max-target ${vars.prose_target} --samples ${vars.samples} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "${vars.prose} --lang pt --target '${vars.uner}/pt_bosque/train.iob2' --output training/prose/pt"
+      - "${vars.prose} --lang da --target '${vars.uner}/da_ddt/train.iob2' --output training/prose/da"
+      - "${vars.prose} --lang de --target corpus/prose/de.spacy --output training/prose/de"
+      - "${vars.prose} --lang zh --target '${vars.uner}/zh_gsd/train.iob2' --output training/prose/zh"
     deps:
-      - "corpus/prose/pt.txt"
-      - "corpus/prose/da.txt"
-      - "corpus/prose/de.txt"
-      - "corpus/prose/zh.txt"
+      - "corpus/prose/de.spacy"
     outputs:
       - "training/prose/pt/model"
       - "training/prose/da/model"
@@ -320,10 +324,10 @@ commands:
   - name: prose-evaluate
     help: "Score the students, their teachers and the baseline on raw test text"
     script:
-      - "python benchmarks/prose.py training/prose/pt/model '${vars.uner}/pt_bosque/test.iob2' metrics/prose-pt_bosque.json --teachers training/prose/source --against 'baseline=${vars.baseline}' --gpu-id ${vars.gpu_id}"
-      - "python benchmarks/prose.py training/prose/da/model '${vars.uner}/da_ddt/test.iob2' metrics/prose-da_ddt.json --teachers training/prose/source --against 'baseline=${vars.baseline}' --gpu-id ${vars.gpu_id}"
-      - "python benchmarks/prose.py training/prose/de/model '${vars.uner}/de_pud/test.iob2' metrics/prose-de_pud.json --teachers training/prose/source --against 'baseline=${vars.baseline}' --gpu-id ${vars.gpu_id}"
-      - "python benchmarks/prose.py training/prose/zh/model '${vars.uner}/zh_gsd/test.iob2' metrics/prose-zh_gsd.json --teachers training/prose/source --against 'baseline=${vars.baseline}' --gpu-id ${vars.gpu_id}"
+      - "python benchmarks/prose.py training/prose/pt/model '${vars.uner}/pt_bosque/test.iob2' metrics/prose-pt_bosque.json --against 'baseline=${vars.baseline}' --gpu-id ${vars.gpu_id}"
+      - "python benchmarks/prose.py training/prose/da/model '${vars.uner}/da_ddt/test.iob2' metrics/prose-da_ddt.json --against 'baseline=${vars.baseline}' --gpu-id ${vars.gpu_id}"
+      - "python benchmarks/prose.py training/prose/de/model '${vars.uner}/de_pud/test.iob2' metrics/prose-de_pud.json --against 'baseline=${vars.baseline}' --gpu-id ${vars.gpu_id}"
+      - "python benchmarks/prose.py training/prose/zh/model '${vars.uner}/zh_gsd/test.iob2' metrics/prose-zh_gsd.json --against 'baseline=${vars.baseline}' --gpu-id ${vars.gpu_id}"
     deps:
       - "training/prose/pt/model"
       - "training/prose/da/model"
@@ -352,9 +356,9 @@ commands:
     help: "After `all`, label the whole target text in two passes: a small student needs more text"
     script:
       - "python scripts/convert_wikiann.py '${vars.wikiann}' ${vars.lang} corpus/whole/${vars.lang} --raw"
-      - "python -m spacy_denkd label training/${vars.lang}/teacher/model-last corpus/whole/${vars.lang}/raw.spacy training/sizes/${vars.lang}.zip --samples 2 --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd label training/${vars.lang}/teacher corpus/whole/${vars.lang}/raw.spacy training/sizes/${vars.lang}.zip --samples 2 --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
     deps:
-      - "training/${vars.lang}/teacher/model-last"
+      - "training/${vars.lang}/teacher"
     outputs:
       - "corpus/whole/${vars.lang}/raw.spacy"
       - "training/sizes/${vars.lang}.zip"
@@ -375,10 +379,10 @@ commands:
   - name: sizes-prose
     help: "After `prose`, make and score the smaller students, from all the Portuguese and Danish text"
     script:
-      - "python -m spacy_denkd label training/prose/pt/teacher corpus/prose/pt.txt training/sizes/pt_bosque.zip --samples 1 --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python benchmarks/sizes.py training/prose/pt training/prose/pt/work/dev.spacy corpus/prose/pt.txt '${vars.uner}/pt_bosque/test.iob2' training/sizes/pt_bosque metrics/sizes-pt_bosque.json --labels training/sizes/pt_bosque.zip --method prose --baseline '${vars.baseline}'"
-      - "python -m spacy_denkd label training/prose/da/teacher corpus/prose/da.txt training/sizes/da_ddt.zip --samples 1 --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python benchmarks/sizes.py training/prose/da training/prose/da/work/dev.spacy corpus/prose/da.txt '${vars.uner}/da_ddt/test.iob2' training/sizes/da_ddt metrics/sizes-da_ddt.json --labels training/sizes/da_ddt.zip --method prose --only default --only mini --only cnn --baseline '${vars.baseline}'"
+      - "python -m spacy_denkd label training/prose/pt/teacher '${vars.uner}/pt_bosque/train.iob2' training/sizes/pt_bosque.zip --samples 1 --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python benchmarks/sizes.py training/prose/pt training/prose/pt/work/dev.spacy '${vars.uner}/pt_bosque/train.iob2' '${vars.uner}/pt_bosque/test.iob2' training/sizes/pt_bosque metrics/sizes-pt_bosque.json --labels training/sizes/pt_bosque.zip --method prose --baseline '${vars.baseline}'"
+      - "python -m spacy_denkd label training/prose/da/teacher '${vars.uner}/da_ddt/train.iob2' training/sizes/da_ddt.zip --samples 1 --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
+      - "python benchmarks/sizes.py training/prose/da training/prose/da/work/dev.spacy '${vars.uner}/da_ddt/train.iob2' '${vars.uner}/da_ddt/test.iob2' training/sizes/da_ddt metrics/sizes-da_ddt.json --labels training/sizes/da_ddt.zip --method prose --only default --only mini --only cnn --baseline '${vars.baseline}'"
     deps:
       - "configs/student-small.cfg"
       - "configs/student-mini.cfg"
@@ -413,7 +417,7 @@ commands:
     help: "Compare DenKD with the paper's own method and its seven rivals, on six languages"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs es,hi,zh,cy,de,ru --methods denkd,denkd-paper,single-ts,ftdt,advpicker,rikd,dualner,msd,prokd --output metrics/methods --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "${vars.compare} --langs es,hi,zh,cy,de,ru --methods denkd,denkd-paper,single-ts,ftdt,advpicker,rikd,dualner,msd,prokd --output metrics/methods"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"
@@ -425,7 +429,7 @@ commands:
     help: "Compare the paper's own method with its four ablations, and with our recipe"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs es,hi,de --methods denkd-paper,no-rl,no-ud,tcd,oi,denkd --output metrics/ablations --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "${vars.compare} --langs es,hi,de --methods denkd-paper,no-rl,no-ud,tcd,oi,denkd --output metrics/ablations"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"
@@ -437,7 +441,7 @@ commands:
     help: "Take each of our additions out of our recipe"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs es,hi,de --methods denkd,no-prune,no-mend,no-prior --output metrics/additions --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "${vars.compare} --langs es,hi,de --methods denkd,no-prune,no-mend,no-prior --output metrics/additions"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"
@@ -449,7 +453,7 @@ commands:
     help: "Run the ablations with three seeds, in Hindi"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs hi --seeds 3 --methods denkd-paper,no-rl,no-ud,tcd,oi,denkd,no-mend,no-prior --output metrics/seeds --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "${vars.compare} --langs hi --seeds 3 --methods denkd-paper,no-rl,no-ud,tcd,oi,denkd,no-mend,no-prior --output metrics/seeds"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"
@@ -461,7 +465,7 @@ commands:
     help: "Score DenKD and the English-only model on the paper's 27 languages"
     no_skip: true  # it skips its own finished stages
     script:
-      - "python -m spacy_denkd experiment --langs paper --methods denkd,ftdt --output metrics/languages --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
+      - "${vars.compare} --langs paper --methods denkd,ftdt --output metrics/languages"
     deps:
       - "${vars.configs}/teacher.cfg"
       - "${vars.configs}/adapt.cfg"
@@ -469,74 +473,15 @@ commands:
     outputs:
       - "metrics/languages/results.json"
 
-  - name: demo-convert
-    help: "Write the sample in assets/ as DocBins"
+  - name: demo-train
+    help: "Run `denkd train` on the sample in assets/"
+    no_skip: true
     script:
-      - "python -m spacy_denkd convert assets/en-train.jsonl demo/train.spacy --lang en"
-      - "python -m spacy_denkd convert assets/en-dev.jsonl demo/dev.spacy --lang en"
-      - "python -m spacy_denkd convert assets/es-raw.txt demo/raw.spacy --lang es"
+      - "${vars.train} --method assets/demo.cfg --source assets/en-train.jsonl --dev assets/en-dev.jsonl --target assets/es-raw.txt --lang es --samples ${vars.samples} --as-given --cache demo/cache --output demo/es"
     deps:
       - "assets/en-train.jsonl"
       - "assets/en-dev.jsonl"
       - "assets/es-raw.txt"
-    outputs:
-      - "demo/train.spacy"
-      - "demo/dev.spacy"
-      - "demo/raw.spacy"
-
-  - name: demo-train-teacher
-    help: "Train a teacher on the English sample"
-    no_skip: true
-    script:
-      - "python scripts/stage.py teacher demo demo/raw.spacy demo/es --method assets/demo.cfg --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-    deps:
-      - "demo/train.spacy"
-      - "demo/dev.spacy"
-    outputs:
-      - "demo/source/model-last"
-
-  - name: demo-adapt-teacher
-    help: "Adapt it to the raw Spanish sample"
-    no_skip: true
-    script:
-      - "python scripts/stage.py adapt demo demo/raw.spacy demo/es --method assets/demo.cfg --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-    deps:
-      - "demo/train.spacy"
-      - "demo/dev.spacy"
-      - "demo/raw.spacy"
-    outputs:
-      - "demo/es/teacher/model-last"
-
-  - name: demo-label
-    help: "Give the Spanish sample soft labels"
-    no_skip: true
-    script:
-      - "python scripts/stage.py labels demo demo/raw.spacy demo/es --method assets/demo.cfg --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-    deps:
-      - "demo/es/teacher/model-last"
-      - "demo/raw.spacy"
-    outputs:
-      - "demo/es/labels.zip"
-
-  - name: demo-train-student
-    help: "Train a student on them"
-    no_skip: true
-    script:
-      - "python scripts/stage.py student demo demo/raw.spacy demo/es --method assets/demo.cfg --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-    deps:
-      - "demo/es/labels.zip"
-      - "demo/dev.spacy"
-    outputs:
-      - "demo/es/student/model-last"
-
-  - name: demo-calibrate
-    help: "Calibrate the student on the English sample"
-    no_skip: true
-    script:
-      - "python scripts/stage.py calibrate demo demo/raw.spacy demo/es --method assets/demo.cfg --encoder '${vars.encoder}' --samples ${vars.samples} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-    deps:
-      - "demo/es/student/model-last"
-      - "demo/dev.spacy"
     outputs:
       - "demo/es/model"
 
@@ -562,12 +507,12 @@ commands:
       - "demo/packages"
 
   - name: demo-show
-    help: "Print the entities of new Spanish sentences, with their uncertainty"
+    help: "Write the entities of new Spanish sentences, with their confidence, as a table"
     no_skip: true
     script:
-      - "python scripts/show.py demo/es/model assets/es-new.txt demo/entities.txt --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_denkd annotate demo/es/model assets/es-new.txt --output demo/entities.csv --gpu-id ${vars.gpu_id}"
     deps:
       - "demo/es/model"
       - "assets/es-new.txt"
     outputs:
-      - "demo/entities.txt"
+      - "demo/entities.csv"

@@ -25,7 +25,7 @@ from spacy_denkd.support.progress import progress_bar
 BATCH_SIZES = (1, 2, 4, 8, 16, 32)
 TRAINING_STEPS = 3
 # Imported once for all entrants, so load times leave them out.
-LIBRARIES = ["spacy_denkd.runs.recipe", "spacy_transformers", "transformers.pipelines"]
+LIBRARIES = ["spacy_denkd.runs.train", "spacy_transformers", "transformers.pipelines"]
 Call = Callable[..., Any]
 
 

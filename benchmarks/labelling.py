@@ -10,7 +10,6 @@ from typing import Annotated, Any
 import spacy
 import srsly
 import typer
-from rerun import run_stages
 from spacy.tokens import Doc
 
 from spacy_denkd.annotation.picking import pick
@@ -23,6 +22,10 @@ from spacy_denkd.formats.reading import Reading
 from spacy_denkd.formats.records import Record
 from spacy_denkd.formats.sentences import cut_as_tagged
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
+from spacy_denkd.runs.configuring import configure
+from spacy_denkd.runs.driver import plan
+from spacy_denkd.runs.methods import load_method
+from spacy_denkd.stages.base import Stored
 from spacy_denkd.support.files import write_json
 
 SIZES = (50, 100, 200, 400)
@@ -47,21 +50,19 @@ def main(
     reading, nlp = Reading.of([], ignore="DATE"), blank_pipeline()
     pool, records = (list(read_records(name, nlp, reading)) for name in (train, test))
     pool = [x._replace(doc=cut_as_tagged(x.doc, nlp)) for x in pool if x.doc]
+    method = load_method(str(run / "method.cfg")).with_option("gold")
+    tuning = configure(method.with_settings(overrides={"corpora.dev.limit": 1}))
     stored: Any = srsly.read_json(output) if output.exists() else {"runs": []}
     for chosen, draw, gold in _samples(run, pool, size or [0, *SIZES]):
         row = {"sentences": len(gold), "chosen": chosen, "draw": draw, "words": sum(map(len, gold))}
         if not any(row.items() <= done.items() for done in stored["runs"]):
             with TemporaryDirectory(dir=run) as folder:
                 write_docbin(path := Path(folder, "gold.spacy"), gold)
-                given = {"adapt": run / "teacher", "most_gold": path, "dev": path}
-                run_stages(
-                    {"tune": Path(folder, "tuned")},
-                    given,
-                    len(gold),
-                    additions=["gold"],
-                    overrides={"corpora.dev.limit": 1},
-                )
-                found = evaluate(spacy.load(Path(folder, "tuned")), records, total=len(records))
+                own = Stored(path, "gold", len(gold))
+                given = {"adapt": Stored(run / "teacher", "adapt"), "most_gold": own, "dev": own}
+                planned = plan(tuning, given, Path(folder), until="tune")
+                planned.run()
+                found = evaluate(spacy.load(planned.last.output), records, total=len(records))
             stored["runs"].append(row | {"ents_f": found.scores["ents_f"]})
             write_json(output, stored)
             gc.collect()  # a pipeline holds cycles

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import filter_spans, load_config
+from spacy.util import filter_spans
 
 from spacy_denkd.cli.common import load_pipeline, run_script
 from spacy_denkd.evaluation.comparison import compare, comparison_table
@@ -19,6 +19,7 @@ from spacy_denkd.formats.records import Record
 from spacy_denkd.pipeline.base import find_component
 from spacy_denkd.pipeline.student import Student
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
+from spacy_denkd.runs.folder import read_outputs
 from spacy_denkd.support.files import write_json
 
 UNCERTAINTY_SENTENCES = 600
@@ -28,8 +29,8 @@ def main(
     model: str,
     gold: str,
     output: Path,
-    teachers: Annotated[Path | None, typer.Option(help="The --cache of `denkd train`.")] = None,
     against: Annotated[list[str] | None, typer.Option(help="NAME=PIPELINE. Repeats.")] = None,
+    teacher: Annotated[bool, typer.Option(help="Score the run's source teacher too.")] = True,
     limit: int = 0,
     gpu_id: int = -1,
 ) -> None:
@@ -40,8 +41,8 @@ def main(
     reading = Reading.of([], ignore="DATE,MISC")
     records = list(islice(read_records(gold, blank_pipeline(), reading), limit or None))
     models = dict(pair.split("=", 1) for pair in against or [])
-    for path in sorted(teachers.glob("teacher*")) if teachers else ():
-        models[load_config(path / "config.cfg")["paths"]["encoder"]] = str(path)
+    if teacher and (path := read_outputs(Path(model).parent).get("source_teacher")):
+        models["teacher"] = str(path)
     evaluations = {}
     for name, place in (models | {"student": model}).items():
         gc.collect()  # a pipeline holds cycles

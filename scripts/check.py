@@ -16,7 +16,7 @@ def main(
     lang: Annotated[str, typer.Option()],
     encoder: Annotated[str, typer.Option()],
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)],
-    samples: Annotated[int, typer.Option(min=1, max=1000)],
+    samples: Annotated[int, typer.Option(min=0, max=1000)],
     max_target: Annotated[int, typer.Option(min=0)],
     gpu_id: Annotated[int, typer.Option(min=-1)],
 ) -> None:

@@ -29,15 +29,14 @@ ENCODERS = {
 def main(model: Path, lang: str, metrics: Path, output: Path, wikiann: bool = False) -> None:
     """`denkd package`, with the target's test scores, and the workflow's corpora as sources."""
     scores = json.loads(metrics.read_text(encoding="utf-8"))
-    scores = scores.get("performance", scores)  # version 0.1 kept them there
     changes: dict[str, Any] = pipeline_meta(lang) | {
         "performance": {name: scores[name] for name in ("ents_p", "ents_r", "ents_f")},
         "notes": f"The accuracy is on test sentences in the target language ({lang}).",
     }
     if wikiann:
         paths = load_config(model / "config.cfg")["paths"]
-        corpora = [WIKIANN, UNIVERSAL_NER] if "more_labels" in paths else [WIKIANN]
-        name = Path(encoder).name if Path(encoder := paths["encoder"]).exists() else encoder
+        corpora = [WIKIANN, UNIVERSAL_NER] if "wikiann_labels" in paths else [WIKIANN]
+        name = paths["encoder"]
         sources = changes["sources"] = [*corpora, {"name": name, **ENCODERS.get(name, {})}]
         # spaCy's table of sources leaves their licences out.
         licences = (f"{x['name']}: {x['license']}." for x in sources if "license" in x)

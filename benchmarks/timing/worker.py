@@ -11,7 +11,7 @@ from spacy.training import Corpus
 from spacy.util import load_model_from_config, minibatch
 
 from spacy_denkd.models.optimizer import create_adamw_v1
-from spacy_denkd.stages.configs import SHIPPED, read_config
+from spacy_denkd.stages.configs import SHIPPED, overridden, read_config
 from spacy_denkd.support.files import megabytes
 
 from .memory import Peak
@@ -59,7 +59,7 @@ def start_training(name: str, encoder: str, gold: Path, steps: int) -> int:
         nlp = spacy_transformers(encoder, list(corpus(spacy.blank("xx"))))
         optimizer = nlp.create_optimizer()
     else:
-        config = read_config(SHIPPED / "teacher.cfg", {"paths.encoder": encoder})
+        config = overridden(read_config(SHIPPED / "teacher.cfg"), {"paths.encoder": encoder})
         nlp = load_model_from_config(config, auto_fill=True)
         optimizer = nlp.initialize(lambda: corpus(nlp), sgd=create_adamw_v1())
     examples = list(corpus(nlp))

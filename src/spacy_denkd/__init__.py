@@ -3,21 +3,21 @@
 The components register through entry points, so nothing has to be imported to use them.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .errors import DenkdError
-from .pipeline.extensions import register_extensions
 
 if TYPE_CHECKING:
+    from .pipeline.extensions import register_extensions
     from .runs.train import TrainResult, train
 
 __all__ = ["DenkdError", "TrainResult", "register_extensions", "train"]
 
 
 def __getattr__(name: str) -> Any:
-    # spaCy imports this package for every pipeline, and few of them will train.
-    if name in ("TrainResult", "train"):
-        from .runs import train as run
-
-        return getattr(run, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    # `denkd --help` needs none of these, and few of spaCy's pipelines will train.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = ".pipeline.extensions" if name == "register_extensions" else ".runs.train"
+    return getattr(import_module(module, __name__), name)

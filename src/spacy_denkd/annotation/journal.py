@@ -42,7 +42,7 @@ def _resumed(file: IO[bytes], settings: str, records: Iterator[Record], work: Wo
         start = file.tell()
         size = int.from_bytes(file.read(_SIZE_BYTES))
         is_whole = 0 < size <= os.fstat(file.fileno()).st_size - file.tell()
-        key, result = srsly.msgpack_loads(file.read(size)) if is_whole else (None, None)  # type: ignore[misc]
+        key, result = srsly.msgpack_loads(file.read(size)) if is_whole else (None, None)
         if key != fingerprint(settings, record.text):
             if count:
                 print(f"\nThe first {count:,} texts were done before.", file=sys.stderr)

@@ -1,4 +1,10 @@
-"""The `denkd` command: one module for each subcommand."""
+"""The `denkd` command: one module for each subcommand.
+
+spaCy takes seconds to import, so each imports its libraries only when it runs.
+"""
+
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -27,6 +33,21 @@ usual = (train, pick, annotate, evaluate, package)
 for command in (*usual, calibrate, export, convert, label, config, experiment):
     takes_overrides = command in (train, evaluate, experiment)
     app.command(context_settings=with_overrides if takes_overrides else None)(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"spacy-denkd {version('spacy-denkd')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print it.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,28 +1,20 @@
+from __future__ import annotations
+
 import json
 import sys
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from spacy.tokens import Doc
 
-from ..annotation import tagging
-from ..annotation.journal import Results, resuming
-from ..annotation.rows import Tagged, other_fields
-from ..annotation.writers import WRITERS
 from ..errors import DenkdError, check_range
-from ..formats import read_records
-from ..formats.docbin import DOCBIN_LIMIT, write_docbin
-from ..formats.reading import Reading
-from ..formats.records import Record
-from ..support.fingerprints import files_fingerprint
-from ..support.progress import counted
 from .common import check_output_file, load_pipeline, ray_mapper
 from .options import (
     DEFAULT_RAY_CPUS,
     Encoding,
+    Format,
     GpuId,
     InputFormat,
     JoinLines,
@@ -31,7 +23,12 @@ from .options import (
     RayCpus,
     TextColumn,
 )
-from .output import Format, choose_format, print_setup, write
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc
+
+    from ..annotation.journal import Results
+    from ..formats.records import Record
 
 
 def annotate(
@@ -53,6 +50,19 @@ def annotate(
     gpu_id: GpuId = -1,
 ) -> None:
     """Find the entities in each text, and write them for a program, a spreadsheet or a tool."""
+    from spacy.tokens import Doc
+
+    from ..annotation import tagging
+    from ..annotation.journal import resuming
+    from ..annotation.rows import Tagged
+    from ..annotation.writers import WRITERS
+    from ..formats import read_records
+    from ..formats.docbin import DOCBIN_LIMIT, write_docbin
+    from ..formats.reading import Reading
+    from ..support.fingerprints import files_fingerprint
+    from ..support.progress import counted
+    from .output import choose_format, print_setup, write
+
     check_range("--min-confidence", min_confidence or 0, 0, 1)
     reading = Reading.of([input], encoding, input_format, text_column, join_lines)
     output = None if output == Path("-") else output
@@ -85,6 +95,8 @@ def annotate(
 
 
 def _with_fields(record: Record, doc: Doc) -> Doc:
+    from ..annotation.rows import other_fields
+
     if fields := other_fields(record):
         doc.user_data["fields"] = json.dumps(fields, ensure_ascii=False, default=str)
     return doc

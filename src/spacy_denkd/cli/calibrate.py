@@ -1,23 +1,18 @@
+from __future__ import annotations
+
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from wasabi import table
 
 from ..errors import check_range
-from ..evaluation.calibration import find_threshold, fit_temperature
-from ..evaluation.outcomes import Outcomes, Scored
-from ..evaluation.uncertainty import calibration_error
-from ..formats import read_gold
-from ..formats.reading import Reading
-from ..pipeline.base import find_component
-from ..pipeline.privacy import save_pipeline
-from ..pipeline.student import Student
-from ..support.files import replacing
 from .common import check_apart, check_labels, check_pipeline_output, load_pipeline
 from .options import Encoding, Force, GpuId, Ignore, InputFormat, Map, Model, TextColumn
+
+if TYPE_CHECKING:
+    from ..evaluation.outcomes import Outcomes
 
 _PRECISIONS = [0.8, 0.9, 0.95]
 
@@ -39,6 +34,18 @@ def calibrate(
     gpu_id: GpuId = -1,
 ) -> None:
     """Fit a model's confidence to labelled text, and find thresholds for min_confidence."""
+    from wasabi import table
+
+    from ..evaluation.calibration import fit_temperature
+    from ..evaluation.outcomes import Scored
+    from ..evaluation.uncertainty import calibration_error
+    from ..formats import read_gold
+    from ..formats.reading import Reading
+    from ..pipeline.base import find_component
+    from ..pipeline.privacy import save_pipeline
+    from ..pipeline.student import Student
+    from ..support.files import replacing
+
     for wanted in precision or []:
         check_range("--precision", wanted, 0, 1)
     check_range("--limit", limit, 0)
@@ -66,6 +73,8 @@ def calibrate(
 
 
 def _row(outcomes: Outcomes, wanted: float) -> tuple[str, str, str, str]:
+    from ..evaluation.calibration import find_threshold
+
     found = find_threshold(outcomes, wanted)
     if found is None:
         return f"{wanted:.1%}", "out of reach", "-", "-"

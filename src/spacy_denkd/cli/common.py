@@ -1,5 +1,7 @@
 """What the commands and the workflow's scripts share."""
 
+from __future__ import annotations
+
 import os
 import re
 import signal
@@ -9,26 +11,25 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from errno import ENOSPC
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import spacy
 import typer
-from spacy.language import Language
-from spacy.util import logger
-from thinc.api import ConfigValidationError
 
 from ..errors import DenkdError
-from ..formats.labels import joined, suggest_map
-from ..formats.locations import split_name
-from ..models.devices import use_device
-from ..runs.cluster import connect
-from ..support.batching import Mapper
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+    from ..support.batching import Mapper
 
 
 def run(app: Callable[[], object]) -> None:
     """Run a command. A fault in its input becomes one line and exit code 1."""
     # On Windows, `spacy project` passes on the quotes that hold a path with spaces together.
     sys.argv[1:] = [re.sub(r"^'(.*)'$", r"\1", argument) for argument in sys.argv[1:]]
+    if not sys.stderr.isatty():  # a log gets no bars from our libraries either
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
     if threading.current_thread() is threading.main_thread():
         # As Ctrl-C, so as to tidy up. An experiment would take SystemExit for one cell's fault.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -51,6 +52,8 @@ def run_script(function: Callable[..., None]) -> None:
 
 
 def check_apart(input: str | Path, output: Path) -> None:
+    from ..formats.locations import split_name
+
     if Path(split_name(str(input))[0]).resolve().is_relative_to(output.resolve()):
         raise DenkdError(f"Writing {output} would replace the input {input}. Name another output.")
 
@@ -87,6 +90,10 @@ def check_pipeline_output(output: Path, force: bool) -> None:
 
 def check_labels(gold: str, theirs: set[str], ours: set[str]) -> None:
     """Refuse a file whose labels are not the model's, and warn if only some are."""
+    from spacy.util import logger
+
+    from ..formats.labels import joined, suggest_map
+
     both = f"{gold} has the labels {joined(theirs)}, and the pipeline has {joined(ours)}."
     pairs = suggest_map(theirs, ours)
     remedy = f"Add {pairs}." if pairs else "Rename a label with --map OLD=NEW, or --ignore it."
@@ -99,6 +106,11 @@ def check_labels(gold: str, theirs: set[str], ours: set[str]) -> None:
 def load_pipeline(
     name: object, gpu_id: int = -1, overrides: dict[str, Any] | None = None
 ) -> Language:
+    import spacy
+    from thinc.api import ConfigValidationError
+
+    from ..models.devices import use_device
+
     use_device(gpu_id)
     try:
         return spacy.load(str(name), config=overrides or {})
@@ -113,6 +125,8 @@ def load_pipeline(
 
 @contextmanager
 def ray_mapper(address: str | None, cpus: int, model: str, gpu_id: int) -> Iterator[Mapper | None]:
+    from ..runs.cluster import connect
+
     if address is None:
         yield None
     else:

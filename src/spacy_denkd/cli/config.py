@@ -4,8 +4,6 @@ from typing import Annotated
 import typer
 
 from ..errors import DenkdError
-from ..stages.configs import SHIPPED, read_config
-from ..support.files import write_text
 from .common import check_not_edited, check_output_file
 from .options import Force
 
@@ -16,6 +14,9 @@ def config(
     force: Force = False,
 ) -> None:
     """Write a stage's whole config, for `spacy train`."""
+    from ..stages.configs import SHIPPED, read_config
+    from ..support.files import write_text
+
     path = Path(name) if name.endswith(".cfg") else SHIPPED / f"{name}.cfg"
     if not path.is_file():
         known = ", ".join(sorted(path.stem for path in SHIPPED.glob("*.cfg")))

@@ -1,17 +1,17 @@
+from __future__ import annotations
+
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from spacy.tokens import Doc
 
 from ..errors import DenkdError
-from ..formats import read_docs
-from ..formats.docbin import DOCBIN_LIMIT, write_docbin
-from ..formats.reading import Reading
-from ..pipeline.tokenizer import blank_pipeline
 from .common import check_output_file
 from .options import Encoding, Ignore, InputFormat, JoinLines, Map, TextColumn
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc
 
 
 def convert(
@@ -28,6 +28,11 @@ def convert(
     encoding: Encoding = None,
 ) -> None:
     """Write a labelled or raw file as a DocBin."""
+    from ..formats import read_docs
+    from ..formats.docbin import DOCBIN_LIMIT, write_docbin
+    from ..formats.reading import Reading
+    from ..pipeline.tokenizer import blank_pipeline
+
     if output.suffix != ".spacy":
         raise DenkdError(f"{output} must end in .spacy, or spaCy's readers will skip it.")
     check_output_file(output, input)

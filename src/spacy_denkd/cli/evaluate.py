@@ -1,22 +1,13 @@
+from __future__ import annotations
+
 import gc
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from spacy.language import Language
-from spacy.util import logger
-from wasabi import table
 
 from ..errors import DenkdError, check_range
-from ..evaluation import spans
-from ..evaluation.comparison import compare, comparison_table
-from ..evaluation.report import write_evaluation_report
-from ..formats import no_entities, read_records
-from ..formats.reading import Reading
-from ..formats.records import Record
-from ..runs.folder import read_outputs, read_state
-from ..support.files import write_json
 from .common import check_labels, check_output_file, load_pipeline
 from .options import (
     Encoding,
@@ -27,6 +18,12 @@ from .options import (
     TextColumn,
     read_overrides,
 )
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+    from ..formats.reading import Reading
+    from ..formats.records import Record
 
 
 def evaluate(
@@ -59,6 +56,16 @@ def evaluate(
     A run's folder stands for its teachers and its model. Further options override the
     settings of a pipeline, such as --components.ner.decoding argmax.
     """
+    from wasabi import table
+
+    from ..evaluation import spans
+    from ..evaluation.comparison import compare, comparison_table
+    from ..evaluation.report import write_evaluation_report
+    from ..formats import no_entities
+    from ..formats.reading import Reading
+    from ..runs.folder import read_outputs, read_state
+    from ..support.files import write_json
+
     overrides = read_overrides(context, "Put --against before another pipeline.")
     check_range("--limit", limit, 0)
     for output in filter(None, (json, report)):
@@ -108,6 +115,10 @@ def evaluate(
 
 
 def _labelled(gold: str, nlp: Language, reading: Reading, limit: int) -> list[Record]:
+    from spacy.util import logger
+
+    from ..formats import read_records
+
     records = list(islice(read_records(gold, nlp, reading, split="test"), limit or None))
     if unscored := sum(bool(record.text.strip()) for record in records if not record.is_labelled):
         logger.warning(f"{gold}: {unscored:,} text(s) have no annotation, and are not scored.")

@@ -1,14 +1,11 @@
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from ..defaults import DEFAULT_ENCODER, DEFAULT_MAX_TARGET
 from ..errors import DenkdError, check_range
-from ..models.encoder import DEFAULT_ENCODER
-from ..runs.recipe import load_recipe
-from ..runs.train import DEFAULT_MAX_TARGET
-from ..stages.base import DEFAULT_SAMPLES, Options
 from .options import (
     DEFAULT_RAY_CPUS,
     Configs,
@@ -32,11 +29,11 @@ def experiment(
     split: Annotated[str, typer.Option(help="What to score on: test or validation.")] = "test",
     encoder: Encoder = DEFAULT_ENCODER,
     configs: Configs = None,
-    student: StudentConfig = "student",
+    student: StudentConfig = None,
     max_target: Annotated[
         int, typer.Option(help="Use the first so many target sentences. 0 is all.")
     ] = DEFAULT_MAX_TARGET,
-    samples: Samples = DEFAULT_SAMPLES,
+    samples: Samples = None,
     cache: Annotated[
         Path | None, typer.Option(help="A folder in which experiments share their stages.")
     ] = None,
@@ -48,34 +45,24 @@ def experiment(
 
     Further options override the configs, as in `denkd train`.
     """
-    from ..experiment import grid, tables  # matplotlib takes a while to import
+    from ..experiment import grid, tables
+    from ..runs.methods import load_method
 
     overrides = read_overrides(context, "Join languages or methods with commas, as in es,hi.")
     codes = _listed("--langs", langs.lower())
     check_range("seeds", seeds, 1, 100)
     if ray and Path(encoder).is_dir():
         encoder = str(Path(encoder).resolve())  # a worker has another working folder
-    recipes = [
-        load_recipe(
-            method,
-            # A worker sees the GPU that Ray gave it as the first. With the plain pass, one
-            # file of labels serves every method that has the same teacher.
-            Options(samples, seed, min(gpu_id, 0) if ray else gpu_id, plain=True),
-            encoder=encoder,
-            configs=configs,
-            student=student,
-            overrides=overrides,
-        )
-        for seed in range(seeds)
-        for method in _listed("--methods", methods)
-    ]
+    settings = {"encoder": encoder, "configs": configs, "student": student, "samples": samples}
+    given: dict[str, Any] = {**settings, "max_target": max_target, "overrides": overrides}
     results = grid.experiment(
         list(tables.papers_f1()) if codes == ["paper"] else codes,
-        recipes,
+        [load_method(name).with_settings(**given) for name in _listed("--methods", methods)],
         output,
+        seeds=seeds,
         wikiann=wikiann,
         split=split,
-        max_target=max_target,
+        gpu_id=gpu_id,
         cache=cache,
         ray=ray,
         ray_cpus=ray_cpus,

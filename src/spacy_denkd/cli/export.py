@@ -1,20 +1,18 @@
+from __future__ import annotations
+
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..errors import DenkdError
-from ..export.pipeline import Agreement, compare, to_int8
-from ..formats import read_docs
-from ..formats.reading import Reading
-from ..pipeline.base import find_component
-from ..pipeline.privacy import save_pipeline
-from ..pipeline.student import Student
-from ..support.files import megabytes, replacing
 from .common import check_apart, check_pipeline_output, load_pipeline
 from .options import Encoding, Force, InputFormat, JoinLines, Model, TextColumn
+
+if TYPE_CHECKING:
+    from ..export.pipeline import Agreement
 
 _CHECKED_SENTENCES = 500
 _LEAST_AGREEMENT = 0.9
@@ -36,6 +34,14 @@ def export(
     encoding: Encoding = None,
 ) -> None:
     """Save a pipeline with an int8 ONNX encoder, which is faster on a CPU and smaller."""
+    from ..export.pipeline import compare, to_int8
+    from ..formats import read_docs
+    from ..formats.reading import Reading
+    from ..pipeline.base import find_component
+    from ..pipeline.privacy import save_pipeline
+    from ..pipeline.student import Student
+    from ..support.files import megabytes, replacing
+
     for input in filter(None, (model, check_on, trim_to)):
         check_apart(input, output)
     check_pipeline_output(output, force)

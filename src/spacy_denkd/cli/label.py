@@ -3,12 +3,7 @@ from typing import Annotated
 
 import typer
 
-from ..formats import read_docs
-from ..formats.reading import Reading
-from ..pipeline.base import TaggerPipe, find_component
-from ..stages import labelling
-from ..stages.base import DEFAULT_SAMPLES
-from ..support.files import alone
+from ..defaults import DEFAULT_SAMPLES
 from .common import check_output_file, load_pipeline, ray_mapper
 from .options import (
     DEFAULT_RAY_CPUS,
@@ -18,7 +13,6 @@ from .options import (
     JoinLines,
     Ray,
     RayCpus,
-    Samples,
     TextColumn,
 )
 
@@ -27,7 +21,9 @@ def label(
     teacher: Annotated[str, typer.Argument(help="A pipeline with a denkd_teacher or a denkd_ner.")],
     target: Annotated[str, typer.Argument(help="The text to label. Its own tags are ignored.")],
     output: Annotated[Path, typer.Argument(help="The file of soft labels to write.")],
-    samples: Samples = DEFAULT_SAMPLES,
+    samples: Annotated[
+        int, typer.Option(help="Passes with dropout. 0 is one without.")
+    ] = DEFAULT_SAMPLES,
     seed: Annotated[int, typer.Option(help="The seed of the dropout.")] = 0,
     plain: Annotated[
         bool, typer.Option("--plain", help="Add a pass without dropout, for the ablations.")
@@ -41,6 +37,12 @@ def label(
     gpu_id: GpuId = -1,
 ) -> None:
     """Give raw text Monte-Carlo soft labels, for students to train on."""
+    from ..formats import read_docs
+    from ..formats.reading import Reading
+    from ..pipeline.base import TaggerPipe, find_component
+    from ..stages import labelling
+    from ..support.files import alone
+
     check_output_file(output, target, teacher)
     reading = Reading.of([target], encoding, input_format, text_column, join_lines)
     nlp = load_pipeline(teacher, -1 if ray else gpu_id)

@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from spacy.cli._util import parse_config_overrides
 
+from ..defaults import FORMATS
 from ..errors import DenkdError
-from ..formats.reading import FORMATS
 
 DEFAULT_RAY_CPUS = 4
 
@@ -31,14 +30,20 @@ Ignore = Annotated[
     list[str] | None, typer.Option(help="A label to leave out, such as MISC. Repeats.")
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace what is in the output.")]
+Format = Annotated[
+    str | None,
+    typer.Option(
+        help="One of jsonl, csv, conll, label-studio, doccano, prodigy. Default: by the output."
+    ),
+]
 GpuId = Annotated[int, typer.Option(help="The GPU to use, or -1 for the CPU.")]
 Encoder = Annotated[str, typer.Option(help="A hub name or a folder.")]
-Samples = Annotated[int, typer.Option(help="Passes with dropout.")]
+Samples = Annotated[int | None, typer.Option(help="Passes with dropout. 0 is one without.")]
 Configs = Annotated[
     Path | None, typer.Option(help="A folder with teacher.cfg, adapt.cfg and student.cfg.")
 ]
 StudentConfig = Annotated[
-    str, typer.Option(help="Its config: student, student-small, student-mini or student-cnn.")
+    str | None, typer.Option(help="Its size: student, student-small, student-mini or student-cnn.")
 ]
 Ray = Annotated[
     str | None, typer.Option(help="Run on the Ray cluster at this address, or on `local`.")
@@ -48,6 +53,8 @@ RayCpus = Annotated[int, typer.Option(min=1, help="Cores for each Ray worker.")]
 
 def read_overrides(context: typer.Context, remedy: str) -> dict[str, Any]:
     """The arguments that no option took. `remedy` is for a value that stands alone."""
+    from spacy.cli._util import parse_config_overrides
+
     wants_value = False
     for argument in context.args:
         name, has_value, _ = argument.partition("=")

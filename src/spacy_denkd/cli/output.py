@@ -5,9 +5,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Annotated
+from typing import IO
 
-import typer
 from spacy.language import Language
 
 from ..annotation.rows import Tagged
@@ -16,10 +15,6 @@ from ..errors import DenkdError, check_choice
 from ..evaluation.spans import entity_labels
 from ..support.files import replacing
 
-Format = Annotated[
-    str | None,
-    typer.Option(help=f"One of {', '.join(WRITERS)}. Default: the output's suffix, or jsonl."),
-]
 _BY_SUFFIX = {".csv": "csv", ".conll": "conll"}
 _UNWRITTEN = (".gz", ".bz2", ".xz", ".zip", ".tsv", ".xlsx", ".parquet", ".spacy")
 

@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from ..errors import DenkdError
-from ..export.wheels import build_wheels
 from .common import load_pipeline
 from .options import Model
 
@@ -16,6 +15,8 @@ def package(
     version: Annotated[str | None, typer.Option(help="Such as 1.2.0. Default: its own.")] = None,
 ) -> None:
     """Build the pipeline's wheel, and that of spacy-denkd, which is on no package index."""
+    from ..export.wheels import build_wheels
+
     nlp = load_pipeline(model)
     if nlp.path and output.resolve().is_relative_to(nlp.path.resolve()):
         raise DenkdError(f"{output} is inside the pipeline {model}. Name another folder.")

@@ -5,15 +5,9 @@ from typing import Annotated
 
 import typer
 
-from ..annotation import picking
-from ..annotation.writers import WRITERS, write_csv
 from ..errors import DenkdError, check_range
-from ..formats import read_records
-from ..formats.reading import Reading
-from ..support.progress import counted
 from .common import check_not_edited, check_output_file, load_pipeline
-from .options import Encoding, Force, GpuId, InputFormat, JoinLines, Model, TextColumn
-from .output import Format, choose_format, print_setup, write
+from .options import Encoding, Force, Format, GpuId, InputFormat, JoinLines, Model, TextColumn
 
 MAX_PICKED = 10_000
 
@@ -35,6 +29,13 @@ def pick(
     gpu_id: GpuId = -1,
 ) -> None:
     """Choose the sentences most worth labelling, with the model's entities filled in."""
+    from ..annotation import picking
+    from ..annotation.writers import WRITERS, write_csv
+    from ..formats import read_records
+    from ..formats.reading import Reading
+    from ..support.progress import counted
+    from .output import choose_format, print_setup, write
+
     check_range("--n", n, 1, MAX_PICKED)
     reading = Reading.of([text, *(exclude or [])], encoding, input_format, text_column, join_lines)
     output = None if output == Path("-") else output

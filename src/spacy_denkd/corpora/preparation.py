@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -12,19 +12,22 @@ from spacy.tokens import Doc
 
 from ..errors import DenkdError
 from ..formats import no_entities, read_docs
-from ..formats.labels import joined, suggest_map
+from ..formats.labels import Relabelling, joined, suggest_map
 from ..formats.locations import STDIN
 from ..formats.names import read_names
 from ..formats.reading import Reading
 from ..formats.sentences import MAX_TOKENS, cut_as_tagged, sentences
 from ..formats.skimming import Limit
 from ..support.fingerprints import distinct, fingerprint
+from .sources import NO_ENTITY, default_source
 
 Name = str | Path
 
 SOURCE_LIMIT = Limit(1_000_000, "sentences", "Give a sample.")
 # A model labels no more of a raw source than the teacher has steps for.
 MAX_MODEL_LABELLED = 12_000
+# The corpora with a part of their own. Any other is a source, or raw text.
+SPECIAL = ("dev", "gold", "most_gold", "names")
 _PROSE_SHARE = 0.05
 _HELD_OUT_SHARE = 0.1
 _MAX_HELD_OUT = 1000
@@ -33,134 +36,155 @@ _MIN_GOLD_TO_MEASURE = 25
 
 
 @dataclass(frozen=True)
-class Inputs:
-    sources: Sequence[Name]
-    targets: Sequence[Name]
-    dev: Name | None = None
-    gold: Sequence[Name] = ()
-    names: Name | None = None
+class Corpus:
+    """What a method says of one."""
+
+    inputs: Sequence[str] = ()
+    lang: str | None = None  # it picks the part of a data set
+    most: int = 0  # sentences
+    as_given: bool = False
+    is_raw: bool = False  # its labels are never read
+
+
+@dataclass
+class Corpora:
+    """The docs of each corpus, by its name."""
+
+    described: Mapping[str, Corpus]
+    docs: dict[str, list[Doc]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # what was left out, and why
+
+    def __getitem__(self, name: str) -> list[Doc]:
+        return [doc for part in name.split("+") for doc in self.docs.get(part, ())]
 
     @property
-    def all(self) -> list[str]:
-        every = (*self.sources, *self.targets, self.dev, *self.gold, self.names)
-        return [str(name) for name in every if name]
+    def sources(self) -> list[str]:
+        return [x for x in self.docs if x not in SPECIAL and not self.described[x].is_raw]
 
+    @property
+    def labelled(self) -> list[Doc]:
+        return self["+".join(self.sources)]
 
-@dataclass(frozen=True)
-class Corpora:
-    train: list[Doc]
-    dev: list[Doc]
-    target: list[Doc]
-    notes: list[str]  # what was left out, and why
-    gold: list[Doc] = field(default_factory=list)
-    names: list[Doc] = field(default_factory=list)
+    @property
+    def raw(self) -> list[Doc]:
+        return self["+".join(name for name, x in self.described.items() if x.is_raw)]
 
     @property
     def is_prose(self) -> bool:
         """Running text has sentences without a name, and a list of titles has next to none."""
-        return sum(not doc.ents for doc in self.train) > _PROSE_SHARE * len(self.train)
+        return sum(not doc.ents for doc in self.labelled) > _PROSE_SHARE * len(self.labelled)
 
     def gold_part(self, *, held_out: bool) -> list[Doc]:
         """A sentence's text decides its part, so it stays there when more gold is added."""
-        is_held = [int(fingerprint(doc.text), 16) % _GOLD_PARTS == 0 for doc in self.gold]
-        can_measure = len(self.gold) >= _MIN_GOLD_TO_MEASURE and not all(is_held)
-        return [
-            x for x, y in zip(self.gold, is_held, strict=True) if (y and can_measure) == held_out
-        ]
+        gold = self["gold"]
+        is_held = [int(fingerprint(doc.text), 16) % _GOLD_PARTS == 0 for doc in gold]
+        can_measure = len(gold) >= _MIN_GOLD_TO_MEASURE and not all(is_held)
+        return [x for x, y in zip(gold, is_held, strict=True) if (y and can_measure) == held_out]
 
 
 def prepare(
-    inputs: Inputs,
+    described: Mapping[str, Corpus],
     nlp: Language,
     reading: Reading,
     *,
-    lang: str,
-    max_target: int,
     seed: int,
-    as_given: bool = False,
+    locate: Callable[[str], Path],
     label_source: Callable[[list[Doc]], list[Doc]] | None = None,
 ) -> Corpora:
     """Read every input to its end, so that no fault shows up after training has begun."""
-    if not inputs.sources or not inputs.targets:
-        raise DenkdError("Training needs at least one source and one target.")
-    if inputs.all.count(STDIN) > 1:
+    if sum(list(corpus.inputs).count(STDIN) for corpus in described.values()) > 1:
         raise DenkdError('Only one input can be "-", which is standard input.')
-    notes: list[str] = []
+    corpora = Corpora(described)
+    docs, notes = corpora.docs, corpora.notes
 
-    def labelled(name: Name, split: str = "train", *, is_gold: bool = False) -> list[Doc]:
-        return read_labelled(name, nlp, reading, split, notes, whole=as_given, is_gold=is_gold)
-
-    def raw(names: Sequence[Name], lang: str | None) -> Iterator[Doc]:
-        for name in names:
-            docs = read_docs(name, nlp, reading, tags=False, lang=lang, to_train=True)
-            yield from docs if as_given else as_tagged(docs, nlp, name, notes)
-
-    source = [] if label_source else [doc for name in inputs.sources for doc in labelled(name)]
-    dev = labelled(inputs.dev, "validation") if inputs.dev else []
-    gold = _latest([doc for name in inputs.gold for doc in labelled(name, is_gold=True)], notes)
-    if as_given:
-        target = list(islice(raw(inputs.targets, lang), max_target or None))
-    else:
-        target, total = sample(distinct(raw(inputs.targets, lang)), max_target, seed)
-        if total > len(target):
-            notes.append(
-                f"Took {len(target):,} of the target's {total:,} distinct sentences at random. "
-                "--max-target 0 takes all."
+    def read(name: str, *, tags: bool) -> Iterator[Doc]:
+        corpus, split = described[name], "validation" if name == "dev" else "train"
+        for input in corpus.inputs:
+            # What the user says of their own files does not hold for ours.
+            is_ours = default_source(input) is not None
+            place = locate(input) if is_ours else input
+            found = read_docs(
+                *(place, nlp, Reading(labels=reading.labels) if is_ours else reading),
+                tags=tags,
+                split=split,
+                lang=corpus.lang,
+                to_train=split == "train",
+                limit=SOURCE_LIMIT if tags else None,
             )
-    if label_source:
-        source, total = sample(distinct(raw(inputs.sources, None)), MAX_MODEL_LABELLED, seed)
-        source = label_source(source)
-        for doc in source:
-            reading.labels.apply(doc)
-        if not count_labels(source):
-            raise DenkdError("The source model found no entity. Give it text in its own language.")
-        notes.append(f"A model labelled {len(source):,} of the source's {total:,} sentences.")
+            if is_ours:
+                found = map(_without_other, found)
+            if not corpus.as_given:
+                found = as_tagged(found, nlp, input, notes, is_gold=name == "gold")
+            yield from _annotated(found, input, notes, whole=corpus.as_given) if tags else found
 
-    _check_size(source, "The sources")
-    _check_spelling(count_labels(source))
-    train, dev = (source, dev) if dev else _hold_out(source, random.Random(seed))
-    labels = set(count_labels(train))
-    if inputs.dev:
-        _check_known(set(count_labels(dev)), labels, inputs.dev)
-    if gold:
-        _check_gold(set(count_labels(gold)), labels, notes)
-    known = labels | set(count_labels(gold))
-    names = read_names(str(inputs.names), nlp, reading, known) if inputs.names else []
+    for name, corpus in described.items():
+        if name == "source" and label_source:
+            part, total = sample(distinct(read(name, tags=False)), MAX_MODEL_LABELLED, seed)
+            docs[name] = label_source(part)
+            for doc in docs[name]:
+                reading.labels.apply(doc)
+            if not count_labels(docs[name]):
+                raise DenkdError("The source model found no entity. Give it text in its language.")
+            notes.append(f"A model labelled {len(part):,} of the source's {total:,} sentences.")
+        elif corpus.is_raw and corpus.as_given:
+            docs[name] = list(islice(read(name, tags=False), corpus.most or None))
+        elif corpus.is_raw:
+            docs[name], total = sample(distinct(read(name, tags=False)), corpus.most, seed)
+            if total > corpus.most > 0:
+                notes.append(
+                    f"Took {corpus.most:,} of the {name}'s {total:,} distinct sentences at random. "
+                    "--max-target 0 takes all."
+                )
+        elif corpus.inputs and name != "names":
+            docs[name] = list(islice(read(name, tags=True), SOURCE_LIMIT.most + 1))
+            if len(docs[name]) > SOURCE_LIMIT.most:
+                raise SOURCE_LIMIT.fault(", ".join(corpus.inputs))
+
+    _check_spelling(labels := set(count_labels(corpora.labelled)))
+    if "dev" in docs and labels:
+        _check_known(set(count_labels(docs["dev"])), labels, described["dev"].inputs[0])
+    elif "dev" in described and corpora.sources:
+        first = corpora.sources[0]
+        docs[first], docs["dev"] = _hold_out(docs[first], random.Random(seed))
+    if "gold" in docs:
+        docs["gold"] = _latest(docs["gold"], notes)
+        docs["most_gold"] = corpora.gold_part(held_out=False)
+        _check_gold(set(count_labels(docs["gold"])), labels, notes)
+    labels |= set(count_labels(corpora["gold"]))
+    for input in described.get("names", Corpus()).inputs:
+        docs.setdefault("names", []).extend(read_names(input, nlp, reading, labels))
     reading.labels.check_used()
-    train = train if as_given else balanced(train, seed, notes)
-    return Corpora(train, dev, target, notes, gold, names)
+    for name in corpora.sources:
+        docs[name] = docs[name] if described[name].as_given else balanced(docs[name], seed, notes)
+    for name, corpus in described.items():
+        if name in docs and not corpus.is_raw:
+            docs[name] = sample(iter(docs[name]), corpus.most, seed)[0]
+    return corpora
+
+
+def _without_other(doc: Doc) -> Doc:
+    Relabelling({}, [NO_ENTITY]).apply(doc)
+    return doc
 
 
 def count_labels(docs: Iterable[Doc]) -> Counter[str]:
     return Counter(entity.label_ for doc in docs for entity in doc.ents)
 
 
-def read_labelled(
-    name: Name,
-    nlp: Language,
-    reading: Reading,
-    split: str,
-    notes: list[str],
-    *,
-    whole: bool,
-    is_gold: bool = False,
-) -> list[Doc]:
+def _annotated(docs: Iterable[Doc], name: str, notes: list[str], *, whole: bool) -> Iterator[Doc]:
     """Unless they are to stay `whole`, long texts are cut into sentences."""
-    read = read_docs(name, nlp, reading, split=split, to_train=split == "train", limit=SOURCE_LIMIT)
-    docs: list[Doc] = []
-    unannotated = 0
-    for doc in read if whole else as_tagged(read, nlp, name, notes, is_gold=is_gold):
+    unannotated, has_entities = 0, False
+    for doc in docs:
+        has_entities = has_entities or bool(doc.ents)
         for part in [doc] if whole or len(doc) <= MAX_TOKENS // 2 else sentences(doc):
             if part.has_annotation("ENT_IOB"):
-                docs.append(part)
+                yield part
             else:
                 unannotated += 1
-        _check_size(docs, str(name))
-    if not any(doc.ents for doc in docs):
+    if not has_entities:
         raise no_entities(name)
     if unannotated:
         notes.append(f"Left out {unannotated:,} sentence(s) of {name} that have no annotation.")
-    return docs
 
 
 def as_tagged(
@@ -187,11 +211,6 @@ def _latest(gold: list[Doc], notes: list[str]) -> list[Doc]:
     if len(kept) < len(gold):
         notes.append(f"Left out {len(gold) - len(kept):,} earlier copies of gold sentences.")
     return list(kept.values())
-
-
-def _check_size(docs: Sequence[Doc], subject: str) -> None:
-    if len(docs) > SOURCE_LIMIT.most:
-        raise SOURCE_LIMIT.fault(subject)
 
 
 def _check_spelling(labels: Iterable[str]) -> None:

@@ -30,34 +30,22 @@ def create_adaptation_corpus_v1(source: Reader, target: Path | None) -> Reader:
 
 @registry.readers("spacy-denkd.SoftLabelCorpus.v1")
 def create_soft_label_corpus_v1(
-    path: Path | None,
+    path: Path | list[Path] | None,
     steps: dict[str, Any] | None = None,
-    targets: str | None = None,
-    uncertainty: str | None = None,
-    mend: bool | None = None,
     gold: Path | None = None,
     more: Reader | None = None,
 ) -> Reader:
-    """The output of `denkd label`, after `steps`, then the docs in `gold` and the corpus `more`.
-
-    The other settings are short for a step each.
-    """
-    listed = {"targets": None, "weights": None, **(steps or {})}
-    if targets is not None:
-        listed["targets"] = registry.misc.get("spacy-denkd.select_targets.v1")(targets)
-    if uncertainty is not None:
-        listed["weights"] = registry.misc.get("spacy-denkd.weigh.v1")(uncertainty)
-    if mend is not None:
-        listed["mend"] = registry.misc.get("spacy-denkd.mend.v1")() if mend else None
-    for name, step in listed.items():
-        if step is not None and not callable(step):
+    """Each output of `denkd label` after `steps`, then the docs in `gold` and the corpus `more`."""
+    for name, step in (steps or {}).items():
+        if step and not callable(step):
             raise DenkdError(f'The label step "{name}" must be a registered function, or null.')
-    return SoftLabelReader(path, [step for step in listed.values() if step], gold, more)
+    paths = path if isinstance(path, list) else [path] if path else []
+    return SoftLabelReader(paths, [step for step in (steps or {}).values() if step], gold, more)
 
 
 @dataclass(frozen=True)
 class SoftLabelReader:
-    path: Path | None
+    paths: list[Path]
     steps: list[LabelStep]
     gold: Path | None = None
     more: Reader | None = None
@@ -72,14 +60,15 @@ class SoftLabelReader:
         return needed
 
     def __call__(self, nlp: Language) -> Iterator[Example]:
-        if self.path is None:
+        if not self.paths:
             raise DenkdError('The corpus has no "path". Set labels in [paths], or --paths.labels.')
-        corpus = list(read_soft_labels(Path(self.path), nlp.vocab, self.arrays))
-        for step in self.steps:
-            corpus = step(corpus)
-        for doc, soft in corpus:
-            set_soft_labels(doc, soft)
-            yield Example(without_annotation(doc), doc)
+        for path in self.paths:  # steps go by what is usual in a text, so each is taken alone
+            corpus = list(read_soft_labels(Path(path), nlp.vocab, self.arrays))
+            for step in self.steps:
+                corpus = step(corpus)
+            for doc, soft in corpus:
+                set_soft_labels(doc, soft)
+                yield Example(without_annotation(doc), doc)
         for doc in read_docbin(Path(self.gold), nlp.vocab) if self.gold else ():
             yield Example(without_annotation(doc), doc)
         yield from self.more(nlp) if self.more else ()

@@ -40,7 +40,7 @@ def write_training_report(
     """Returns the scores on `dev`, and how many entities it found in a sample of the target."""
     unused = entity_labels(nlp) - {entity.label_ for doc in dev for entity in doc.ents}
     evaluation = evaluate(nlp, as_records(dev), total=len(dev), labels=Relabelling({}, unused))
-    shown = target[:: -(len(target) // -_TARGET_SENTENCES)]
+    shown = target[:: -(len(target) // -_TARGET_SENTENCES) or 1]
     mentions = []
     with progress_bar("Tagging the target", len(shown), "texts") as bar:
         for record, doc in annotate(nlp, as_records(shown)):

@@ -27,6 +27,10 @@ class Cell(NamedTuple):
         return f"{self.lang}, {self.method}, {which}"
 
 
+def read_counts(score: Mapping[str, Any]) -> Ints:
+    return np.array([row.split() for row in score["right, found, gold"]], dtype=int)
+
+
 class _Language(NamedTuple):
     cells: list[dict[str, Any]]
     f1: dict[str, float]
@@ -68,7 +72,7 @@ class Results:
             if cell.seed is None:
                 inspection = data
                 continue
-            counts = np.array([row.split() for row in data["right, found, gold"]], dtype=int)
+            counts = read_counts(data)
             by_method.setdefault(cell.method, []).append(counts)
             score = 100 * float(f1(counts.sum(axis=0)))
             cells.append({**cell._asdict(), "f1": score, **data.get("origin", {})})

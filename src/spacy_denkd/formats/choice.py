@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..defaults import FORMATS
 from ..errors import DenkdError
 from .brat import read_brat
 from .columns import read_columns
@@ -12,7 +13,7 @@ from .jsons import MAX_ARRAY_CHARACTERS, looks_like_json, parse_json
 from .layout import find_layout
 from .lines import MAX_LINE_CHARACTERS, Line, peek, read_lines
 from .locations import COLUMN_SUFFIXES, JSON_SUFFIXES, TABLE_SUFFIXES, File
-from .reading import FORMATS, Request
+from .reading import Request
 from .records import Record
 from .rows import no_text_column, read_rows
 from .tables import column_names, find_header, parse_table

@@ -9,14 +9,10 @@ from pathlib import Path
 from spacy.language import Language
 from tqdm import tqdm
 
+from ..defaults import FORMATS
 from ..errors import DenkdError, check_choice
 from .labels import Relabelling
 from .lines import Line
-
-# Each name that --input-format takes, and the suffix that it stands for.
-FORMATS = {name: f".{name}" for name in ("conll", "csv", "tsv", "xlsx", "json", "jsonl", "spacy")}
-FORMATS |= {"text": ".txt", "brat": ".ann", "label-studio": ".json"}
-FORMATS |= {"doccano": ".jsonl", "prodigy": ".jsonl"}
 
 Several = str | Sequence[str] | None
 

@@ -77,8 +77,8 @@ def choose_files(
             raise DenkdError(f'{place} is not divided into splits. Leave out ":{named}".')
         return list(names)
     chosen = choose_split(place, splits, named, default)
-    if others := sorted(splits.keys() - {chosen}):
-        tally.remark(f"That is the split {chosen}, without {', '.join(others)}")
+    if unread := sorted(splits.keys() - {chosen}):
+        tally.remark(f"That is the split {chosen}, without {', '.join(unread)}")
     if strays:
         tally.remark("Left out {} file(s) that name no split", strays[0], len(strays))
     return splits[chosen]

@@ -11,6 +11,7 @@ from thinc.api import ArgsKwargs, Model, Optimizer, torch2xp, xp2torch
 from thinc.types import Floats2d
 from torch import Tensor
 
+from ..defaults import DEFAULT_ENCODER
 from ..errors import DenkdError, check_choice, check_range
 from ..nn import pretrained
 from ..nn.bert import PackedBert
@@ -25,7 +26,6 @@ from .shim import LazyShim
 from .windows import pieces_in, windows_of
 
 ARCHITECTURE = "spacy-denkd.Encoder.v1"
-DEFAULT_ENCODER = "google-bert/bert-base-multilingual-cased"
 
 
 @registry.architectures(ARCHITECTURE)

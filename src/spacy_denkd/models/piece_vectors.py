@@ -13,13 +13,13 @@ from spacy.util import registry
 from thinc.api import Dropout, Linear, Model, Shim, add, chain, list2array
 from thinc.types import Floats2d
 
+from ..defaults import DEFAULT_ENCODER
 from ..errors import DenkdError, check_range
 from ..nn.bert import PackedBert
 from ..nn.pretrained import load_pretrained
 from ..text.pieces import MAX_WORD_CHARACTERS, Piecer
 from ..text.tags import Floats
 from ..text.vocabulary import trim
-from .encoder import DEFAULT_ENCODER
 
 _STEPS = 24  # of the int8 table, in a standard deviation
 

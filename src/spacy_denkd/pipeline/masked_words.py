@@ -12,10 +12,10 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import Model, Optimizer
 from torch import Tensor
-from wasabi import msg
 
+from ..defaults import DEFAULT_ENCODER
 from ..errors import DenkdError, check_range
-from ..models.encoder import DEFAULT_ENCODER, EncoderShim, autocast
+from ..models.encoder import EncoderShim, autocast
 from ..models.optimizer import AdamW
 from ..models.shim import LazyShim, lazy_shims, weights_in
 from ..models.windows import windows_of
@@ -23,6 +23,7 @@ from ..nn.bert import PackedBert
 from ..nn.masked import MaskedPieces
 from ..nn.packing import pack
 from ..nn.pretrained import load_masked
+from ..support.progress import msg
 from ..text.pieces import Piecer
 from ..text.tags import Ints
 

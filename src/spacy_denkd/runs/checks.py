@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from spacy.tokens import Doc
-from wasabi import msg
 
 from ..corpora.preparation import Corpora, count_labels
 from ..errors import DenkdError
 from ..nn.pretrained import load_tokenizer
+from ..stages.base import Stage
+from ..stages.training import TrainingStage
+from ..support.progress import msg
 from ..text.pieces import Piecer
 
 _WIDE_ENCODER = "FacebookAI/xlm-roberta-base"
@@ -20,11 +22,13 @@ _FEW_ENTITIES = 50
 _COMMONEST = 30
 
 
-def check_encoder(name: str, corpora: Corpora) -> None:
+def check_encoders(stages: Iterable[Stage], corpora: Corpora) -> None:
     """An encoder reads a word in a script that it never saw as one unknown piece."""
-    piecer = Piecer(load_tokenizer(name))
-    _check_script(name, piecer, corpora.train, "the source")
-    _check_script(name, piecer, corpora.target, "the target")
+    training = (stage for stage in stages if isinstance(stage, TrainingStage))
+    for name in dict.fromkeys(block["name"] for stage in training for block in stage.encoders):
+        piecer = Piecer(load_tokenizer(name))
+        _check_script(name, piecer, corpora.labelled, "the source")
+        _check_script(name, piecer, corpora.raw, "the target")
 
 
 def _check_script(name: str, piecer: Piecer, docs: Sequence[Doc], subject: str) -> None:
@@ -46,15 +50,16 @@ def _check_script(name: str, piecer: Piecer, docs: Sequence[Doc], subject: str) 
 
 
 def warn_of(corpora: Corpora) -> None:
-    counts = count_labels([*corpora.train, *corpora.gold])
+    source, target = corpora.labelled, corpora.raw
+    counts = count_labels([*source, *corpora["gold"]])
     if rare := sorted(label for label, count in counts.items() if count < _FEW_ENTITIES):
         msg.warn(f"These labels have under {_FEW_ENTITIES} examples: {', '.join(rare)}")
-    if len(corpora.target) < _FEW_SENTENCES:
+    if 0 < len(target) < _FEW_SENTENCES:
         msg.warn(
-            f"The target has only {len(corpora.target):,} sentences, so the student will learn "
+            f"The target has only {len(target):,} sentences, so the student will learn "
             "little more than its teacher knows. Give a few thousand."
         )
-    ours, theirs = _commonest(corpora.target, _COMMONEST), _commonest(corpora.train, 3 * _COMMONEST)
+    ours, theirs = _commonest(target, _COMMONEST), _commonest(source, 3 * _COMMONEST)
     if len(ours & theirs) > len(ours) / 2:
         msg.warn(
             "The target's commonest words are the source's, so both look like one language. "

@@ -14,7 +14,7 @@ from spacy.util import load_model_from_config
 from ..formats.docbin import without_annotation
 from ..models.sampling import sample
 from ..pipeline.base import TaggerPipe, find_component
-from ..stages.base import Stage, StoredCorpus
+from ..stages.base import Stage, Stored
 from ..stages.calibration import SCORED_SENTENCES, CalibrationStage
 from ..stages.labelling import LabellingStage
 from ..stages.training import FirstHeadStage, TrainingStage
@@ -29,7 +29,7 @@ class _Pace:
 
     def __init__(self, stage: TrainingStage, gold: Sequence[Doc]) -> None:
         start = time.perf_counter()
-        nlp = load_model_from_config(stage.config, auto_fill=True)
+        nlp = load_model_from_config(stage.whole_config, auto_fill=True)
         self.pipe = find_component(nlp, TaggerPipe)
         examples = [Example(without_annotation(doc), doc) for doc in gold if doc.ents]
         self.pipe.initialize(lambda: examples)
@@ -62,7 +62,7 @@ def estimate_seconds(
     """For each stage of a kind that it knows. This loads the encoders, and so checks them too."""
     paces: dict[str, _Pace] = {}
 
-    def pace_of(stage: Stage | StoredCorpus) -> _Pace:
+    def pace_of(stage: Stage | Stored) -> _Pace:
         if not isinstance(stage, TrainingStage):
             return pace_of(next(iter(getattr(stage, "needs", {}).values())))
         if all("window" not in block for block in stage.encoders) and stage.encoders:
@@ -72,23 +72,23 @@ def estimate_seconds(
         paces[name] = paces.get(name) or _Pace(stage, gold)
         return paces[name]
 
-    def docs_of(need: Stage | StoredCorpus) -> Sequence[Doc]:
+    def docs_of(need: Stage | Stored) -> Sequence[Doc]:
         return docs_of(need.needs["text"]) if isinstance(need, Stage) else corpora[need.output]
 
     def seconds(stage: Stage) -> float:
         pace, needs = pace_of(stage), stage.needs
         if isinstance(stage, LabellingStage):
             docs, settings = docs_of(stage), stage.settings()
-            each = settings["samples"] * pace("sample", docs)
-            each += settings["plain"] * pace("predict", docs)
+            each = settings["samples"] and settings["samples"] * pace("sample", docs)
+            each += (settings["plain"] or not settings["samples"]) * pace("predict", docs)
             return (len(needs) - 1) * (pace.loading + len(docs) * each)
         if isinstance(stage, CalibrationStage):
             docs = docs_of(needs["gold"])
             return pace.loading + min(len(docs), SCORED_SENTENCES) * pace("predict", docs)
         total = 2 * pace.loading
         if isinstance(stage, TrainingStage) and not isinstance(stage, FirstHeadStage):
-            training = stage.config.interpolate()["training"]
-            for part in needs.keys() - {"teacher", "lower", "source", "names"}:
+            training = stage.resolved["training"]
+            for part in needs.keys() & {"train", "dev", "target", "labels"}:
                 docs = docs_of(needs[part])
                 if part == "dev":
                     total += 2 * min(len(docs), _DEV_SENTENCES) * pace("predict", docs)

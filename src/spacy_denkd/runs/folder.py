@@ -1,7 +1,6 @@
 """The folder of a run. docs/formats.md has its layout."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ from ..errors import DenkdError, check_format
 from ..support.files import write_json
 from .methods import ROLES
 
-FORMAT_VERSION = 1
+VERSIONS = {"train": 1, "experiment": 2}
 _LOCK = ".denkd-lock"
 # The file that marks a folder as each command's own.
 _MARKERS = {"train": "denkd-run.json", "experiment": "denkd-experiment.json"}
@@ -43,38 +42,39 @@ def claimed(folder: Path, command: str = "train") -> Iterator[None]:
     except Timeout as error:
         raise DenkdError(f"Another run is using {folder}. Wait, or name a new folder.") from error
     with lock:
-        began = {"first_release": True} if is_from_first_release(folder) else {}
-        write_json(folder / _MARKERS[command], read_state(folder, command) | began)
+        update_state(folder, command)
         yield
 
 
 def read_state(folder: Path, command: str = "train") -> dict[str, Any]:
     path = folder / _MARKERS[command]
     if not path.exists():
-        return {"format": FORMAT_VERSION}
+        return {"format": VERSIONS[command]}
     try:
         state = json.loads(path.read_text(encoding="utf-8"))
         version = int(state["format"])
     except (ValueError, KeyError, TypeError) as error:
         raise DenkdError(f"{path} is damaged. Name a new folder.") from error
-    check_format(str(path), version, FORMAT_VERSION)
+    check_format(str(path), version, VERSIONS[command])
     return state
 
 
-def is_from_first_release(folder: Path) -> bool:
-    """Such a run keeps the default method that it began with."""
+def update_state(folder: Path, command: str = "train", **values: Any) -> None:
+    write_json(folder / _MARKERS[command], read_state(folder, command) | values)
+
+
+def record_outputs(
+    folder: Path, outputs: Mapping[str, Path], seconds: Mapping[str, float], machine: Any
+) -> None:
+    """Say where a run's pipelines are, for `denkd evaluate`. The folder may be moved."""
     state = read_state(folder)
-    return "first_release" in state or ("source_teacher" in state and "outputs" not in state)
-
-
-def update_state(folder: Path, **values: Any) -> None:
-    write_json(folder / _MARKERS["train"], read_state(folder) | values)
-
-
-def record_outputs(folder: Path, outputs: Mapping[str, Path], **more: Any) -> None:
-    """Say where a run's pipelines are, for `denkd evaluate`."""
-    places = {role: os.path.relpath(x.resolve(), folder.resolve()) for role, x in outputs.items()}
-    update_state(folder, outputs=places, source_teacher=places.get("source_teacher"), **more)
+    places = {
+        k: str(x.relative_to(folder) if x.is_relative_to(folder) else x) for k, x in outputs.items()
+    }
+    if "model" not in outputs:  # it ran only some of its stages
+        places = state.get("outputs", {}) | places
+    timed = {"seconds": {**state.get("seconds", {}), **seconds}, "machine": machine}
+    update_state(folder, outputs=places, **(timed if seconds else {}))
 
 
 def read_outputs(folder: Path) -> dict[str, Path]:
@@ -84,4 +84,5 @@ def read_outputs(folder: Path) -> dict[str, Path]:
         places = {"source_teacher": state["source_teacher"], "teacher": "teacher", "model": "model"}
     else:
         places = state.get("outputs", {})
-    return {role: folder / places[role] for role in ROLES if role in places}
+    found = {role: folder / places[role] for role in ROLES if role in places}
+    return {role: path for role, path in found.items() if path.exists()}  # a cache may be emptied

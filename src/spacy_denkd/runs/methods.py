@@ -1,91 +1,135 @@
-"""A method is a file that lists stages. configs/methods has ours."""
+"""A method is the whole description of a run: its settings, corpora and stages.
 
-from collections.abc import Iterable, Sequence
-from copy import deepcopy
-from dataclasses import dataclass, field, replace
+configs/methods has ours. Options fill one in, and nothing else is consulted after that.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
 import catalogue
 
-from ..errors import DenkdError
+from ..corpora.preparation import SPECIAL
+from ..defaults import DEFAULT_ENCODER, DEFAULT_MAX_TARGET, DEFAULT_SAMPLES
+from ..errors import DenkdError, check_range
+from ..formats.reading import Several
 from ..stages.base import Stage, kinds
-from ..stages.configs import ADDITIONS, SHIPPED, composed, merged, naming
+from ..stages.configs import SHIPPED, composed, merged, naming
 
-CORPORA: tuple[str, ...] = ("source", "dev", "target", "gold", "most_gold", "names")
-CORPORA += ("prose_source", "prose_target")  # which the workflow `all` has
 ROLES = ("source_teacher", "teacher", "tuned_teacher", "model")
 _SHIPPED = SHIPPED / "methods"
 _TRAINS_OR_LABELS = {"spacy-denkd.train.v1", "spacy-denkd.label.v1"}
 
 
 @dataclass(frozen=True)
+class Settings:
+    """Each is also an option of `denkd train`."""
+
+    lang: str = ""
+    encoder: str = DEFAULT_ENCODER
+    configs: str | None = None
+    student: str = "student"
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    max_target: int = DEFAULT_MAX_TARGET
+    samples: int = DEFAULT_SAMPLES
+    seed: int = 0
+    as_given: bool = False
+    uner: str | None = None
+    zero_shot: bool = False
+    source_model: str | None = None
+    map: Several | Mapping[str, str] = None
+    ignore: Several = None
+    text_column: Several = None
+    input_format: Several = None
+    join_lines: bool = False
+    encoding: Several = None
+
+    def __post_init__(self) -> None:
+        check_range("samples", self.samples, 0, 1000)
+        check_range("seed", self.seed, 0, 2**32 - 1)
+        check_range("max_target", self.max_target, 0)
+        if not re.fullmatch(r"([A-Za-z]+([-_][A-Za-z0-9]+)*)?", self.lang):
+            raise DenkdError(f'"{self.lang}" is not a language code. Codes look like es or zh-yue.')
+
+
+@dataclass(frozen=True)
 class Method:
     path: Path
+    settings: Settings
+    corpora: dict[str, dict[str, Any]]
     blocks: dict[str, dict[str, Any]]  # each stage's settings
     outputs: dict[str, str]  # the stage that plays each of the ROLES
     overrides: dict[str, Any]
-    # For a stage of a further teacher: the stage that it copies, and its encoder.
-    copies: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return self.path.stem
 
-    def origin(self, stage: str) -> str:
-        """The stage that another teacher's is a copy of, or else the same one."""
-        return self.copies[stage][0] if stage in self.copies else stage
+    def with_settings(self, **given: Any) -> "Method":
+        """One that is None stays as the method has it."""
+        own: dict[str, Any] = {name: x for name, x in given.items() if x is not None}
+        own |= {name: str(x) for name, x in own.items() if isinstance(x, Path)}
+        own["overrides"] = {**self.settings.overrides, **own.get("overrides", {})}
+        return replace(self, settings=replace(self.settings, **own))
 
-    def with_addition(self, name: str) -> "Method":
-        """With the stages and settings that an option such as --gold brings."""
-        addition = composed(ADDITIONS / f"{name}.cfg")
-        changed = {x for x, block in addition["stages"].items() if "@stages" not in block}
-        is_trained = {self.blocks.get(x, {}).get("@stages") for x in changed} <= _TRAINS_OR_LABELS
-        if not is_trained:
+    def with_inputs(self, name: str, inputs: Sequence[str]) -> "Method":
+        if name not in self.corpora:
+            known = ", ".join(self.corpora)
+            raise DenkdError(f'{self.name} has no corpus "{name}". It has: {known}.')
+        return replace(self, corpora=merged(self.corpora, {name: {"inputs": list(inputs)}}))
+
+    def with_option(self, name: str) -> "Method":
+        """With the stages and settings that --gold or --names brings."""
+        option = composed(SHIPPED / "options" / f"{name}.cfg")
+        new = {x: block for x, block in option["stages"].items() if "@stages" in block}
+        changes = {x: block for x, block in option["stages"].items() if x not in new}
+        if not {self.blocks.get(x, {}).get("@stages") for x in changes} <= _TRAINS_OR_LABELS:
             raise DenkdError(
                 f"--{name} needs a method that trains a student, with the stages of denkd. "
                 f"{self.name} is not one."
             )
         return replace(
             self,
-            blocks=merged(self.blocks, addition["stages"]),
-            outputs=self.outputs | addition.get("outputs", {}),
-            overrides=self.overrides | addition["overrides"],
+            blocks=new | merged(self.blocks, changes),
+            outputs=self.outputs | option.get("outputs", {}),
+            overrides=self.overrides | option["overrides"],
         )
 
     def with_teachers(self, encoders: Sequence[str]) -> "Method":
         """The models that label the first round are each trained on these encoders too."""
         stages = self.stages()
-
-        def upstream(names: Iterable[str]) -> set[str]:
-            own = {name for name in names if name in stages}
-            return own.union(*(upstream(stages[name].inputs.values()) for name in own))
-
-        used = upstream([self.outputs["model"]])
-        first = next((x for x in stages if x in used and "models" in self.blocks[x]), None)
+        used = upstream(stages, [self.outputs["model"]])
+        first = next((x for x in used if "models" in self.blocks[x]), None)
         if first is None:
             raise DenkdError(f"In {self.name}, no teacher labels the text. Give one --encoder.")
-        blocks, copies = deepcopy(self.blocks), {}
-        copied = upstream(models := self.blocks[first]["models"])
+        blocks, models = dict(self.blocks), list(self.blocks[first]["models"])
         for number, encoder in enumerate(encoders, 2):
-            for name in filter(copied.__contains__, stages):
-                block = {**self.blocks[name], "title": f"{stages[name].title} ({number})"}
-                for part in {"start_from", "lower_layers_from"} & block.keys():
-                    block[part] += f"_{number}"
-                blocks[f"{name}_{number}"], copies[f"{name}_{number}"] = block, (name, encoder)
-            blocks[first]["models"] += [f"{name}_{number}" for name in models]
-        return replace(self, blocks=blocks, copies=copies)
+            for name in upstream(stages, self.blocks[first]["models"]):
+                own = {
+                    "like": name,
+                    "encoder": encoder,
+                    "title": f"{stages[name].title} ({number})",
+                }
+                for part in {"start_from", "lower_layers_from"} & self.blocks[name].keys():
+                    own[part] = f"{self.blocks[name][part]}_{number}"
+                blocks[f"{name}_{number}"] = self.blocks[name] | own
+            models += [f"{name}_{number}" for name in self.blocks[first]["models"]]
+        return replace(self, blocks=blocks | {first: blocks[first] | {"models": models}})
 
     def stages(self) -> dict[str, Stage]:
         """New ones, each after those that it reads."""
         stages = {name: self._stage(name) for name in self.blocks}
         graph = {name: stage.inputs.values() for name, stage in stages.items()}
-        read = {name for names in graph.values() for name in names} - set(CORPORA)
-        if unknown := sorted({*read, *self.outputs.values()} - stages.keys()):
+        read = {name for names in graph.values() for name in names} - stages.keys()
+        lacking = {part for name in read for part in name.split("+")} - self.corpora.keys()
+        if unknown := sorted(lacking | ({*self.outputs.values()} - stages.keys())):
             raise DenkdError(
                 f'{self.path} names "{unknown[0]}", which is not one of its stages. It has: '
-                f"{', '.join(stages)}. The corpora are: {', '.join(CORPORA)}."
+                f"{', '.join(stages)}. Its corpora are: {', '.join(self.corpora)}."
             )
         try:
             return {x: stages[x] for x in TopologicalSorter(graph).static_order() if x in stages}
@@ -93,18 +137,41 @@ class Method:
             circle = " → ".join(error.args[1])
             raise DenkdError(f"In {self.path}, stages read each other: {circle}.") from error
 
+    def to_str(self) -> str:
+        """As a file that --method takes."""
+        plain = {"settings": asdict(self.settings), "corpora": self.corpora, "stages": self.blocks}
+        lines = []
+        for section, values in (
+            plain | {"outputs": self.outputs, "overrides": self.overrides}
+        ).items():
+            lines += ["", f"[{section}]"]
+            for name, value in values.items():
+                text = json.dumps(value, ensure_ascii=False, default=str)
+                # In a config, $ begins a variable.
+                lines.append(
+                    f"{name} = {text if 'overrides' in (section, name) else _escaped(text)}"
+                )
+        return "\n".join(lines[1:])
+
     def _stage(self, name: str) -> Stage:
         with naming(f"[stages.{name}] in {self.path}"):
-            if name in CORPORA:
+            if name in self.corpora:
                 raise ValueError("it has the name of a corpus. Rename it.")
-            settings = dict(self.blocks[name])
+            settings = {key: value for key, value in self.blocks[name].items() if key != "like"}
             try:
                 kind = kinds.get(settings.pop("@stages", ""))
             except catalogue.RegistryError as error:
-                raise ValueError(
-                    f"@stages must be one of: {', '.join(kinds.get_all())}."
-                ) from error
+                known = ", ".join(kinds.get_all())
+                raise ValueError(f"@stages must be one of: {known}.") from error
             return kind(**settings)
+
+
+def upstream(stages: Mapping[str, Stage], wanted: Iterable[str]) -> list[str]:
+    """These stages and all that they read, in their order."""
+    found = set(wanted)
+    for name in reversed(list(stages)):
+        found.update(stages[name].inputs.values() if name in found else ())
+    return [name for name in stages if name in found]
 
 
 def load_method(name: str) -> Method:
@@ -114,15 +181,23 @@ def load_method(name: str) -> Method:
         known = ", ".join(sorted(path.stem for path in _SHIPPED.glob("*.cfg")))
         raise DenkdError(f'There is no method "{name}". Name a .cfg file, or one of: {known}.')
     config = composed(path, _SHIPPED)
-    match config.pop("method", None):  # the form of version 0.1
-        case {"distil": bool(distil)}:
-            chain = composed(_SHIPPED / ("denkd.cfg" if distil else "ftdt.cfg"), _SHIPPED)
-            config = chain | {"overrides": {}} | config
-    blocks, outputs = config.pop("stages", {}), config.pop("outputs", {})
-    method = Method(path, blocks, outputs, config.pop("overrides", {}))
-    if config or not blocks or "model" not in outputs or outputs.keys() - set(ROLES):
+    sections = ("settings", "corpora", "stages", "outputs", "overrides")
+    settings, given, blocks, outputs, overrides = (config.pop(x, {}) for x in sections)
+    if config or not blocks or outputs.keys() - set(ROLES):
         raise DenkdError(
-            f"{path} is not a method. It needs [stages], and [outputs] with a model, or an "
-            "[overlay] on a method that has them. docs/architecture.md has an example."
+            f"{path} is not a method. It needs [stages], or an [overlay] on a method, and may have "
+            f"[{'], ['.join(sections)}]. docs/architecture.md has an example."
         )
-    return method
+    with naming(str(path)):
+        corpora: dict[str, Any] = {name: {} for name in ("source", "target", *SPECIAL)}
+        corpora |= {x: y if isinstance(y, dict) else {"inputs": y} for x, y in given.items()}
+        for stage, block in blocks.items():
+            block = blocks[stage] = (blocks[block["like"]] if "like" in block else {}) | block
+            if block.get("config", "").endswith(".cfg"):
+                block["config"] = str((path.parent / block["config"]).absolute())
+        outputs.setdefault("model", list(blocks)[-1])
+        return Method(path, Settings(**settings), corpora, blocks, outputs, overrides)
+
+
+def _escaped(text: str) -> str:
+    return text.replace("$", "\\u0024")

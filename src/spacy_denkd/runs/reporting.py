@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import spacy
-from wasabi import msg
 
 from ..corpora.preparation import Corpora
 from ..errors import DenkdError
@@ -12,42 +11,46 @@ from ..evaluation.comparison import compare, lead
 from ..evaluation.report import as_records, write_training_report
 from ..evaluation.spans import evaluate
 from ..stages.calibration import SCORED_SENTENCES
+from ..support.files import replacing
+from ..support.progress import msg
+from .driver import Plan
 from .folder import read_state, update_state
-from .plan import Plan
 from .summary import corpora_table
 
 _ENOUGH_TO_HOLD_A_NAME = 20  # sentences
 
 
 def report(folder: Path, planned: Plan, corpora: Corpora, lang: str) -> dict[str, Any]:
-    """Returns the scores on the development sentences."""
-    state, path = read_state(folder), folder / "report.html"
-    if state.get("report") == planned.model.key and path.exists():
+    """Refuses a model that finds nothing. Returns the scores on the development sentences."""
+    state, model, path = read_state(folder), planned.roles["model"], folder / "work/report.html"
+    if state.get("report") == model.key and (folder / path.name).exists():
         return state["scores"]
     msg.divider("Write the report")
     gain = _gain(planned, corpora)
     scores, found = write_training_report(
         path,
-        spacy.load(planned.model.output),
-        corpora.dev[:SCORED_SENTENCES],
-        corpora.target,
+        spacy.load(model.output),
+        corpora["dev"][:SCORED_SENTENCES],
+        corpora.raw,
         lang=lang,
         data=corpora_table(corpora),
         notes=corpora.notes,
-        gold=len(corpora.gold),
+        gold=len(corpora["gold"]),
         gain=gain,
     )
-    if not found and len(corpora.target) >= _ENOUGH_TO_HOLD_A_NAME:
+    if not found and len(corpora.raw) >= _ENOUGH_TO_HOLD_A_NAME:
         raise DenkdError(
-            f"The model in {planned.model.output} finds no entity in the target text. Check that "
-            f"the text has names of the source's kinds, and see {path}."
+            "The new model finds no entity in the target text, so it was not kept. Check that the "
+            f"text has names of the source's kinds, and see {path}."
         )
+    with replacing(folder / path.name) as temporary:
+        path.rename(temporary)
     if gain:
         print(
             "On {texts} gold sentences that the teacher did not learn from, the others took its F1 "
             "from {before:.1f} to {after:.1f}: {lead}.".format(**gain)
         )
-    update_state(folder, report=planned.model.key, scores=scores, gold_gain=gain)
+    update_state(folder, report=model.key, scores=scores, gold_gain=gain)
     return scores
 
 

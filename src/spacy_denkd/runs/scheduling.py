@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from ..errors import DenkdError
 from ..stages.base import Stage
 from .cluster import Cluster
-from .plan import in_order
+from .driver import in_order
 
 Name = TypeVar("Name", bound=Hashable)
 
@@ -17,7 +17,7 @@ def run_here(wanted: Mapping[Name, Stage]) -> Iterator[tuple[Name, str | None]]:
     """Each result as it ends, with its fault if it had one."""
     faults: dict[Path, str | None] = {}
     for name, last in wanted.items():
-        for stage in in_order([last], only_due=True):
+        for stage in in_order([last]):
             if stage.output not in faults:
                 faults[stage.output] = _attempt(stage, *_earlier(stage, faults))
         yield name, faults.get(last.output)
@@ -28,7 +28,7 @@ def run_on(cluster: Cluster, wanted: Mapping[Name, Stage]) -> Iterator[tuple[Nam
     ray = cluster.ray
     task = ray.remote(**cluster.resources)(_attempt)
     tasks: dict[Path, Any] = {}
-    for stage in in_order(wanted.values(), only_due=True):
+    for stage in in_order(wanted.values()):
         tasks[stage.output] = task.remote(stage, *_earlier(stage, tasks))
     ending: dict[Any, list[Name]] = {}
     for name, stage in wanted.items():

@@ -1,18 +1,26 @@
-"""What `denkd train` says before it trains."""
+"""What `denkd train` says before and after it trains."""
 
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
+import spacy
+from spacy.tokens import Doc
 from wasabi import table
 
 from ..corpora.preparation import Corpora, count_labels
+from ..formats.reading import listed
 from ..stages.base import Stage
 from ..stages.training import TrainingStage
+from ..support.progress import msg
+from .methods import Method
+
+_SHOWN, _TRIED, _SHOWN_CHARACTERS = 3, 40, 120
 
 
 def corpora_table(corpora: Corpora) -> list[list[str]]:
     """A header, and then a row for the sentences, the words and each label."""
-    parts = {"source": corpora.train, "development": corpora.dev, "target": corpora.target}
-    parts |= {"gold": corpora.gold} if corpora.gold else {}
+    parts = {name: x for name, x in corpora.docs.items() if name not in ("most_gold", "names")}
     counts = [count_labels(docs) for docs in parts.values()]
     labels = sorted({label for count in counts for label in count})
     return [
@@ -25,13 +33,13 @@ def corpora_table(corpora: Corpora) -> list[list[str]]:
 
 def print_corpora(corpora: Corpora) -> None:
     header, *rows = corpora_table(corpora)
-    print(table(rows, header=header, divider=True, aligns=("l", *"rrrr"[: len(header) - 1])))
+    print(table(rows, header=header, divider=True, aligns=("l", *"r" * (len(header) - 1))))
     for note in corpora.notes:
         print(note)
 
 
 def print_plan(
-    stages: Sequence[Stage], due: Sequence[Stage], seconds: Mapping[Stage, float]
+    stages: Iterable[Stage], due: Sequence[Stage], seconds: Mapping[Stage, float]
 ) -> None:
     rows = []
     for stage in stages:
@@ -41,6 +49,30 @@ def print_plan(
     print(table(rows, header=("", "steps", "time"), divider=True, aligns=("l", "r", "r")))
     if seconds:
         print(f"Expect this to take about {_duration(sum(seconds.values()))}.", flush=True)
+
+
+def print_ending(method: Method, folder: Path, target: Sequence[Doc]) -> None:
+    """Some of the user's own sentences with their entities, and what to type next."""
+    texts = (doc.text.strip() for doc in target)
+    short = [text for text in texts if len(text) <= _SHOWN_CHARACTERS and text.isprintable()]
+    docs = spacy.load(model := folder / "model").pipe(short[:: 1 + len(short) // _TRIED])
+    msg.divider("In your text")
+    for doc in sorted(docs, key=lambda doc: -len({x.label_ for x in doc.ents}))[:_SHOWN]:
+        text = doc.text
+        for x in reversed(doc.ents):
+            text = f"{text[: x.start_char]}[{x.text} {x.label_}]{text[x.end_char :]}"
+        print(f"  {text}")
+    settings, inputs = method.settings, listed(method.corpora["target"].get("inputs")) or ["TEXT"]
+    command = ["denkd", "annotate", str(model), inputs[0]]
+    for name in ("text_column", "input_format", "encoding"):
+        for value in listed(getattr(settings, name)):
+            if name == "text_column" or value.rpartition("=")[0] in ("", inputs[0]):
+                command += [f"--{name.replace('_', '-')}", value]
+    command += ["--join-lines"] * settings.join_lines + ["--output", "entities.csv"]
+    print(f"\nThe pipeline is in {model}, and its report in {folder / 'report.html'}")
+    print(f"To tag all of your text:\n  {shlex.join(command)}")
+    if method.name == "quick":
+        print("For a better model, run the same command without --method quick.")
 
 
 def _duration(seconds: float) -> str:

@@ -1,44 +1,36 @@
-"""`denkd train`: every stage, from a user's files to a calibrated student."""
+"""`denkd train`: options fill in a method, and its stages run in the user's folder."""
 
-import re
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from spacy.tokens import Doc
-from wasabi import msg
-
-from ..annotation.stand_in import label_with
-from ..corpora.preparation import Corpora, Inputs, Name, prepare
-from ..errors import DenkdError, check_range
-from ..formats.docbin import read_docbin, write_docbin
-from ..formats.reading import Reading, Several
+from ..corpora.preparation import Name
+from ..corpora.sources import user_cache
+from ..errors import DenkdError, check_choice
+from ..evaluation.comparison import machine
+from ..formats.docbin import write_docbin
+from ..formats.reading import Several, listed
 from ..models.devices import use_device
-from ..models.encoder import DEFAULT_ENCODER
-from ..pipeline.tokenizer import blank_pipeline
-from ..stages.base import DEFAULT_SAMPLES, Options, Stage, StoredCorpus
 from ..stages.training import TrainingStage
-from ..support.files import replacing
-from ..support.fingerprints import docs_fingerprint, files_fingerprint, fingerprint
-from .checks import check_encoder, warn_of
+from ..support.files import megabytes, replacing, write_text
+from .checks import check_encoders, warn_of
+from .configuring import check_read, configure
+from .driver import Plan, keyed, plan
 from .estimate import estimate_seconds
-from .folder import check_folder, claimed, is_from_first_release, record_outputs
-from .plan import Plan, in_order, keyed_name, plan
-from .recipe import STUDENT, load_recipe
-from .released import adopt_released
+from .folder import check_folder, claimed, record_outputs
+from .inputs import Files, read_corpora, stored
+from .methods import Method, load_method, upstream
 from .reporting import report
-from .summary import print_corpora, print_plan
+from .summary import print_corpora, print_ending, print_plan
 
-DEFAULT_MAX_TARGET = 4000
-_ROLE_FOLDERS = {"source_teacher": "work/source-teacher", "teacher": "teacher", "model": "model"}
+Names = Name | Sequence[Name] | None
 
 
 @dataclass(frozen=True)
 class TrainResult:
-    model: Path  # the student
+    model: Path  # the student, or the output of the stage `until`
     teacher: Path | None  # None, if the method has none
     source_teacher: Path | None  # the teacher before it adapted
     report: Path
@@ -46,154 +38,137 @@ class TrainResult:
 
 
 def train(
-    source: Name | Sequence[Name],
-    target: Name | Sequence[Name],
-    lang: str,
-    output: Name,
+    source: Names = None,
+    target: Names = None,
+    lang: str | None = None,
+    output: Name | None = None,
     *,
-    dev: Name | None = None,
-    gold: Name | Sequence[Name] | None = None,
-    names: Name | None = None,
-    source_model: Name | None = None,
-    encoder: Name | Sequence[Name] = DEFAULT_ENCODER,
-    method: str | None = None,
-    configs: Name | None = None,
-    student: str = STUDENT,
-    overrides: Mapping[str, Any] | None = None,
-    max_target: int = DEFAULT_MAX_TARGET,
-    samples: int = DEFAULT_SAMPLES,
-    seed: int = 0,
-    as_given: bool = False,
+    method: Name | None = None,
+    dev: Names = None,
+    gold: Names = None,
+    names: Names = None,
+    corpus: Several | Mapping[str, Names] = None,
+    encoder: Names = None,
+    until: str | None = None,
     cache: Name | None = None,
-    map: Several | Mapping[str, str] = None,
-    ignore: Several = None,
-    text_column: Several = None,
-    input_format: Several = None,
-    join_lines: bool = False,
-    encoding: Several = None,
     gpu_id: int = -1,
+    **settings: Any,
 ) -> TrainResult:
-    """Train a recogniser for `lang` from labelled `source` text and raw `target` text.
+    """Train a recogniser for `lang` from raw `target` text, and from `source` or the default one.
 
-    A call redoes only the stages that are unfinished in `output`, or whose inputs have
-    changed. docs/your-data.md explains the settings.
+    `settings` are the other options of `denkd train`, which docs/your-data.md explains. A call
+    redoes only the stages that are unfinished in `output`, or whose inputs have changed.
     """
-    if not re.fullmatch(r"[A-Za-z]+([-_][A-Za-z0-9]+)*", lang):
-        raise DenkdError(f'"{lang}" is not a language code. Codes look like es or zh-yue.')
-    check_range("max_target", max_target, 0)
-    inputs = Inputs(_as_list(source), _as_list(target), dev, _as_list(gold), names)
-    reading = Reading.of(inputs.all, encoding, input_format, text_column, join_lines, map, ignore)
-    first, *others = _as_list(encoder) or [DEFAULT_ENCODER]
-    recipe_of = partial(
-        load_recipe,
-        options=Options(samples, seed, gpu_id),
-        encoder=first,
-        other_encoders=others,
-        additions=[name for name, given in {"gold": gold, "names": names}.items() if given],
-        configs=configs,
-        student=student,
-        overrides=overrides,
-    )
-    folder = Path(output)
-    is_open = not (method or configs or is_from_first_release(folder))
-    # Before the reading, for a quick word on a bad setting.
-    recipe = recipe_of("prose" if is_open else method or "denkd")
+    if output is None:
+        raise DenkdError("Training needs an output folder.")
+    inputs = {"source": source, "target": target, "dev": dev, "gold": gold, "names": names}
+    if isinstance(corpus, Mapping):
+        inputs |= corpus
+    for pair in () if isinstance(corpus, Mapping) else listed(corpus):
+        name, _, input = pair.partition("=")
+        inputs[name] = [*_as_list(inputs.get(name)), input]
+    first, *others = _as_list(encoder) or [""]
+
+    def filled(name: str) -> Method:
+        chosen = load_method(name).with_settings(lang=lang, encoder=first or None, **settings)
+        if source or settings.get("source_model"):  # the default one goes with the default source
+            chosen = chosen.with_inputs("dev", [])
+        for part, given in inputs.items():
+            if _as_list(given):
+                chosen = chosen.with_inputs(part, _as_list(given))
+                chosen = chosen.with_option(part) if part in ("gold", "names") else chosen
+        return chosen.with_teachers(others) if others else chosen
+
+    usual = "denkd" if settings.get("configs") else "prose"
+    # A source of titles needs another method, and only reading it tells.
+    for_titles = filled("denkd") if source and not method and usual == "prose" else None
+    return run_method(filled(str(method or usual)), Path(output), until, cache, gpu_id, for_titles)
+
+
+def run_method(
+    method: Method,
+    folder: Path,
+    until: str | None = None,
+    cache: Name | None = None,
+    gpu_id: int = -1,
+    for_titles: Method | None = None,
+) -> TrainResult:
+    run, other = configure(method), for_titles and configure(for_titles)
+    check_read([run, other] if other else [run])  # before the reading, for a quick word
+    check_choice("--until", until or method.outputs["model"], tuple(method.blocks))
+    if not method.settings.lang:
+        raise DenkdError("Training needs the target's language. Give --lang, such as --lang sw.")
+    if until and until not in run.stages:
+        print(f"Skipping '{until}': no later stage reads it")
+        return TrainResult(folder, None, None, folder / "report.html", {})
     check_folder(folder)
     use_device(gpu_id)
-    files: dict[Path, Sequence[Doc]] = {}  # to write once the folder is ours
-
-    def label_source(docs: list[Doc]) -> list[Doc]:
-        key = fingerprint(files_fingerprint(str(source_model)), docs_fingerprint(docs))
-        if (path := folder / "work" / f"model-labelled-{key}.spacy").exists():
-            return list(read_docbin(path, docs[0].vocab))
-        labelled = label_with(str(source_model), docs)
-        files[path] = [doc.copy() for doc in labelled]  # as they are before --map
-        return labelled
-
-    corpora = prepare(
-        inputs,
-        blank_pipeline(lang),
-        reading,
-        lang=lang,
-        max_target=max_target,
-        seed=seed,
-        as_given=as_given,
-        label_source=label_source if source_model else None,
-    )
-    print_corpora(corpora)
-    warn_of(corpora)
-    if is_open and corpora.is_prose:
+    work, shared = folder / "work", Path(cache or user_cache()).resolve()
+    wanted = [run.stages[x] for x in upstream(run.stages, [until or method.outputs["model"]])]
+    files: Files = {}
+    corpora = read_corpora(method, wanted, work, shared, files)
+    if other and corpora.is_prose:
         print("The source is running text, so the method is prose.")
-    elif is_open:
+    elif other:
         print("Nearly every source sentence has a name, as titles do, so the method is denkd.")
-        recipe = recipe_of("denkd")
-    stored = {}
-    for name, (file, docs) in _parts(corpora).items():
-        size = None if as_given and "gold" not in name else len(docs)
-        stored[name] = StoredCorpus(folder / "work" / file, docs_fingerprint(docs), size)
-        files[stored[name].output] = docs
-    roles = {name: role for role, name in recipe.method.outputs.items()}
+        run, method = other, other.method
+    check_read([run])
+    given = stored(corpora, run.stages.values(), work, files)
+    places = {"teacher": folder / "teacher", "model": folder / "model"}
+    planned = plan(run, given, work, until=until, cache=shared, places=places, gpu_id=gpu_id)
+    model = planned.roles.get("model")
+    if model and not model.is_finished:  # it gets its place when it has passed the checks
+        model.output = keyed(work, method.outputs["model"], model)
+    if due := planned.due:
+        print_corpora(corpora)
+        warn_of(corpora)
+        check_encoders(due, corpora)
+        print_plan(planned.stages.values(), due, estimate_seconds(due, files, corpora.labelled))
+    else:
+        print(f"Skipping '{until or method.name}': nothing changed")
 
-    def place(name: str, stage: Stage) -> Path:
-        if cache and roles.get(recipe.method.origin(name)) == "source_teacher":
-            return Path(cache, keyed_name(name, stage))
-        return folder / _ROLE_FOLDERS.get(roles.get(name, ""), f"work/{keyed_name(name, stage)}")
-
-    planned = plan(recipe, stored, lang=lang, place=place)
-    adopt_released(planned, recipe, lang)
-    due = in_order(planned.roles.values(), only_due=True)
-    training = (stage for stage in due if isinstance(stage, TrainingStage))
-    for name in dict.fromkeys(block["name"] for stage in training for block in stage.encoders):
-        check_encoder(name, corpora)
-    print_plan(planned.used, due, estimate_seconds(due, files, corpora.train))
-
-    outputs = {role: stage.output for role, stage in planned.roles.items()}
     with claimed(folder):
+        shared.mkdir(mode=0o777 if cache else 0o700, parents=True, exist_ok=True)
         for path, docs in files.items():
             write_docbin(path, docs)
-        for stage in due:
-            if stage is planned.model:
-                _keep(stage.output, folder / "previous-model")
-            stage.finish()
-        if not (cache and Path(cache).resolve() == (folder / "work").resolve()):
-            _remove_stale(folder / "work", planned)
-        record_outputs(folder, outputs)
-        scores = report(folder, planned, corpora, lang)
+        for name, stage in planned.stages.items():
+            if isinstance(stage, TrainingStage):  # for `spacy train`
+                write_text(work / f"{name}.cfg", stage.whole_config.to_str(interpolate=False))
+        seconds, scores = planned.run(), {}
+        if model:
+            scores = report(folder, planned, corpora, method.settings.lang)
+            _promote(planned, folder)
+            write_text(folder / "method.cfg", method.to_str())
+        if model and shared != work.resolve():
+            _remove_stale(work, planned)
+        outputs = {role: stage.output for role, stage in planned.roles.items()}
+        record_outputs(folder, outputs, seconds, machine() | {"gpu_id": gpu_id})
+    if due or model:
+        print(f"The cache in {shared} holds {megabytes(shared):,} MB of sources and teachers.")
+    if model:
+        print_ending(method, folder, corpora.raw)
     teachers = outputs.get("teacher"), outputs.get("source_teacher")
-    result = TrainResult(outputs["model"], *teachers, folder / "report.html", scores)
-    msg.good(f"The pipeline is in {result.model}, and its report in {result.report}")
-    return result
+    return TrainResult(planned.last.output, *teachers, folder / "report.html", scores)
 
 
-def _parts(corpora: Corpora) -> dict[str, tuple[str, Sequence[Doc]]]:
-    """The corpora by the names that a method gives them, each with its file."""
-    parts = {
-        "source": ("train.spacy", corpora.train),
-        "dev": ("dev.spacy", corpora.dev),
-        "target": ("target.spacy", corpora.target),
-        "gold": ("gold.spacy", corpora.gold),
-        "most_gold": ("most-gold.spacy", corpora.gold_part(held_out=False)),
-        "names": ("names.spacy", corpora.names),
-    }
-    return {name: part for name, part in parts.items() if part[1]}
-
-
-def _keep(model: Path, previous: Path) -> None:
-    """A copy, so that the model stays in its place if the new one fails."""
-    if model.exists():
-        with replacing(previous) as temporary:
-            shutil.copytree(model, temporary)
+def _promote(planned: Plan, folder: Path) -> None:
+    stage, model = planned.roles["model"], folder / "model"
+    if stage.output != model:
+        if model.exists():
+            with replacing(folder / "previous-model") as temporary:
+                shutil.copytree(model, temporary)
+        with replacing(model) as temporary:
+            stage.output.rename(temporary)
+        stage.output = model
 
 
 def _remove_stale(work: Path, planned: Plan) -> None:
     """Remove what the same stages made from other settings or data."""
+    outputs = {stage.output for stage in planned.stages.values()}
     for name, stage in planned.stages.items():
-        for path in work.glob(f"{name}-{'?' * len(stage.key)}{stage.suffix}"):
-            if path != stage.output and path.is_dir():
-                shutil.rmtree(path)
-            elif path != stage.output:
-                path.unlink()
+        for path in set(work.glob(f"{name}-{'?' * len(stage.key)}{stage.suffix}")) - outputs:
+            (shutil.rmtree if path.is_dir() else Path.unlink)(path)
 
 
-def _as_list(names: Name | Sequence[Name] | None) -> Sequence[Name]:
-    return [names] if isinstance(names, str | Path) else names or []
+def _as_list(names: Names) -> list[str]:
+    return [str(x) for x in ([names] if isinstance(names, str | Path) else names or []) if x]

@@ -13,16 +13,16 @@ from typing import Any, ClassVar
 import catalogue
 import srsly
 from spacy.language import Language
-from wasabi import msg
 
+from ..defaults import DEFAULT_SAMPLES
 from ..models.devices import use_device
 from ..pipeline.privacy import save_pipeline
 from ..pipeline.tokenizer import pipeline_meta
 from ..support.files import lock_of
 from ..support.fingerprints import fingerprint
+from ..support.progress import msg
 
 KEY = "denkd_key"
-DEFAULT_SAMPLES = 5
 # `spacy package` prints this under its table of the meta's scores.
 _SOURCE_SCORES = (
     "The accuracy is on development sentences in the source language. It does not tell how well "
@@ -44,10 +44,13 @@ class Options:
 
 
 @dataclass(frozen=True)
-class StoredCorpus:
-    output: Path  # its DocBin
+class Stored:
+    """An input that no stage of this run makes: a corpus, or another run's output."""
+
+    output: Path
     key: str
     sentences: int | None = None  # if given, the number of steps follows it
+    is_source: bool = False  # so what is made from it alone may be shared between runs
 
 
 @dataclass(eq=False)
@@ -57,16 +60,20 @@ class Stage:
 
     title: str
     inputs: dict[str, str]  # for each part that an input plays, the name of a corpus or stage
-    needs: Mapping[str, "Stage | StoredCorpus"] = field(init=False, repr=False)
+    needs: Mapping[str, "Stage | Stored"] = field(init=False, repr=False)
     options: Options = field(init=False, repr=False)
     key: str = field(init=False, repr=False)
     output: Path = field(init=False, repr=False)
     name: str = field(init=False, repr=False)  # for a pipeline's meta
 
-    def bind(self, needs: Mapping[str, "Stage | StoredCorpus"], options: Options) -> None:
+    def bind(self, needs: Mapping[str, "Stage | Stored"], options: Options) -> None:
         self.needs, self.options = needs, options
         keys = {part: need.key for part, need in needs.items() if self.depends_on(part)}
         self.key = fingerprint(type(self).__name__, self.version, self.settings(), keys)
+
+    @property
+    def is_source(self) -> bool:
+        return all(need.is_source for part, need in self.needs.items() if self.depends_on(part))
 
     def depends_on(self, part: str) -> bool:
         return True
@@ -100,6 +107,11 @@ class Stage:
                 gc.collect()  # a pipeline holds cycles, so the last stage's is still in memory
                 use_device(self.options.gpu_id)
                 self.run()
+
+
+def joined_corpus(names: str | list[str] | None) -> str | None:
+    """A list of corpora is read as one, which has this name."""
+    return "+".join(names) if isinstance(names, list) else names
 
 
 class PipelineStage(Stage):

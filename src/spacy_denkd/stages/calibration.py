@@ -4,7 +4,6 @@ from dataclasses import replace
 from itertools import islice
 
 import spacy
-from wasabi import msg
 
 from ..errors import DenkdError
 from ..evaluation.calibration import TooFewEntities, fit_temperature
@@ -13,6 +12,7 @@ from ..formats.docbin import read_docbin
 from ..pipeline.base import find_component
 from ..pipeline.student import Student
 from ..support.files import replacing
+from ..support.progress import msg
 from .base import PipelineStage, kinds
 
 SCORED_SENTENCES = 1000

@@ -44,7 +44,7 @@ def create_progress_logger_v1() -> Callable:
         start = time.monotonic()
 
         def log_step(info: dict[str, Any] | None) -> None:
-            if info is not None:
+            if info is not None and any(nlp.pipe_labels.values()):  # or else it has no score
                 with bar.external_write_mode(file=stdout):
                     log_table(info)
             if info is not None and info["step"] == 0:

@@ -6,39 +6,43 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from spacy.util import CONFIG_SECTION_ORDER, load_config, load_model_from_config
+from spacy.util import CONFIG_SECTION_ORDER, load_config
 from thinc.api import Config
 
 from ..errors import DenkdError
-from ..pipeline.language import ANY_LANGUAGE
 
 SHIPPED = Path(str(files("spacy_denkd.configs")))
-ADDITIONS = SHIPPED / "additions"
+# A folder of configs has its own of these. Our others lie on them, wherever they are.
+MAIN = ("teacher.cfg", "adapt.cfg", "student.cfg")
 
 
-def read_config(
-    path: Path, overrides: Mapping[str, Any] | None = None, folder: Path = SHIPPED
-) -> Config:
-    """A whole config for `spacy train`."""
-    config = Config(
-        composed(path, folder), is_interpolated=False, section_order=CONFIG_SECTION_ORDER
-    )
-    if config.get("nlp", {}).get("lang") == "xx":
-        config["nlp"]["lang"] = ANY_LANGUAGE
-    return overridden(config, overrides or {})
+def read_config(path: Path, folder: Path = SHIPPED, student: Path | None = None) -> Config:
+    """A whole config for `spacy train`. A student's gets the size that `student` describes."""
+    config = composed(path, folder)
+    if student and is_student(config):
+        config = composed(student, folder, instead={"student.cfg": config})
+    return Config(config, is_interpolated=False, section_order=CONFIG_SECTION_ORDER)
 
 
-def composed(path: Path, folder: Path = SHIPPED, above: Sequence[Path] = ()) -> dict[str, Any]:
+def is_student(config: Mapping[str, Any]) -> bool:
+    return any(x.get("factory") == "denkd_ner" for x in config.get("components", {}).values())
+
+
+def composed(
+    path: Path, folder: Path = SHIPPED, above: Sequence[Path] = (), instead: Mapping[str, Any] = {}
+) -> dict[str, Any]:
     """An overlay lies on the file of that name beside it, in `folder`, or among ours."""
     with naming(str(path)):
         config = dict(load_config(path))
         if "overlay" not in config:
             return config
         name, above = config.pop("overlay")["on"], [*above, path.resolve()]
-    beside = [] if path.parent == ADDITIONS else [path.parent / name]
-    for below in (*beside, folder / name, SHIPPED / name, ADDITIONS / name):
+    if name in instead:
+        return merged(instead[name], config)
+    beside = [] if path.parent == SHIPPED and path.name not in MAIN else [path.parent / name]
+    for below in (*beside, folder / name, SHIPPED / name):
         if below.is_file() and below.resolve() not in above:
-            return merged(composed(below, folder, above), config)
+            return merged(composed(below, folder, above, instead), config)
     raise DenkdError(f"{path} lies on {name}, which is neither beside it nor one of ours.")
 
 
@@ -64,11 +68,6 @@ def overridden(config: Config, overrides: Mapping[str, Any]) -> Config:
             block = block[section]
         block[key] = value
     return config
-
-
-def filled(config: Config) -> Config:
-    """With every default, and without variables."""
-    return load_model_from_config(config, auto_fill=True).config.interpolate()
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from spacy.tokens import Doc, DocBin
 from torch import Tensor
 
 from ..corpora.store import PLAIN, SAMPLED, Shard, pack_arrays, read_meta, write_soft_labels
+from ..defaults import DEFAULT_SAMPLES
 from ..errors import DenkdError, check_range
 from ..formats.docbin import read_docbin
 from ..models.devices import batch_size
@@ -27,20 +28,25 @@ from ..support.files import replacing
 from ..support.fingerprints import distinct, fingerprint
 from ..support.progress import progress_bar
 from ..text.tags import Floats
-from .base import DEFAULT_SAMPLES, Stage, kinds
+from .base import Stage, joined_corpus, kinds
 
 _SHARD_WORDS = 2000
 
 
 @kinds.register("spacy-denkd.label.v1")
 def create_label_v1(
-    models: list[str], text: str, samples: int | None = None, title: str = "Label the target"
+    models: list[str],
+    text: str | list[str],
+    samples: int | None = None,
+    title: str = "Label the target",
 ) -> "LabellingStage":
     if not isinstance(models, list) or not models:
         raise DenkdError('models must be a list of stages, such as ["adapt"].')
     if samples is not None:
-        check_range("samples", samples, 1, 1000)
-    inputs = {f"model {i}": name for i, name in enumerate(models)} | {"text": text}
+        check_range("samples", samples, 0, 1000)
+    inputs = {f"model {i}": name for i, name in enumerate(models)} | {
+        "text": str(joined_corpus(text))
+    }
     return LabellingStage(title, inputs, samples)
 
 
@@ -56,8 +62,9 @@ class LabellingStage(Stage):
 
     def settings(self) -> dict[str, Any]:
         is_sampled = not self.arrays or not SAMPLED.isdisjoint(self.arrays)
+        samples = self.options.samples if self.samples is None else self.samples
         return {
-            "samples": (self.samples or self.options.samples) if is_sampled else 1,
+            "samples": samples if is_sampled else min(1, samples),
             "seed": self.options.seed,
             "plain": self.options.plain or not PLAIN.isdisjoint(self.arrays),
         }
@@ -97,10 +104,11 @@ def label(
 ) -> dict[str, Any]:
     """Write the models' Monte-Carlo soft labels for each distinct doc. Returns the file's meta.
 
-    `plain` adds a pass without dropout, which only baselines and ablations read. Finished shards
+    With no `samples`, they come from one pass without dropout.
+    `plain` adds that pass's arrays, which only baselines and ablations read. Finished shards
     wait in a folder beside `output`, where a call that follows an interrupted one finds them.
     """
-    check_range("samples", samples, 1, 1000)
+    check_range("samples", samples, 0, 1000)
     taggers = [find_component(nlp, TaggerPipe) for nlp in models]
     if len({tagger.labels for tagger in taggers}) > 1:
         raise DenkdError("Models that label together need the same labels. Give them one source.")
@@ -146,12 +154,15 @@ def label_arrays(
     taggers: Sequence[TaggerPipe], docs: list[Doc], *, samples: int, seed: int, plain: bool
 ) -> dict[str, Floats]:
     """What students learn from, for the words of all the docs."""
-    passes = [sample(tagger.model, docs, passes=samples, seed=seed) for tagger in taggers]
+    reads_ordinary = plain or not samples or any(map(_losses_with_arrays, taggers))
+    ordinary = [_ordinary_pass(tagger, docs) for tagger in taggers if reads_ordinary]
+    sampled = (sample(tagger.model, docs, passes=samples, seed=seed) for tagger in taggers)
+    passes = list(sampled) if samples else [probabilities for probabilities, _ in ordinary]
     mean, variance = soft_labels(torch.cat(passes, dim=1))
     # The variance is a sum over the passes, and more models should not make a word weigh less.
     arrays = {"probabilities": mean, "variance": variance / len(taggers)}
-    if plain or any(map(_losses_with_arrays, taggers)):
-        by_tagger, (first, *others) = zip(*(_ordinary_pass(x, docs) for x in taggers), strict=True)
+    if ordinary:
+        by_tagger, (first, *others) = zip(*ordinary, strict=True)
         if plain:
             heads = torch.cat(by_tagger, dim=1)
             arrays["one_pass"], arrays["one_head"] = heads.mean(dim=1), heads[:, 0]

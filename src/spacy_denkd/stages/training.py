@@ -1,7 +1,9 @@
 import gc
 import json
+import re
 import sys
 from dataclasses import dataclass, field
+from io import StringIO
 from typing import Any
 
 from spacy.language import Language
@@ -17,35 +19,39 @@ from ..models.devices import arithmetic
 from ..models.encoder import ARCHITECTURE
 from ..support.files import replacing
 from ..support.fingerprints import files_fingerprint
-from .base import PipelineStage, kinds
+from .base import PipelineStage, joined_corpus, kinds
 from .callbacks import with_constant_rates
-from .configs import filled, overridden
+from .configs import overridden
 
 # The paths that a run fills in.
-INPUT_PATHS: tuple[str, ...] = ("train", "dev", "target", "labels", "teacher", "names")
-INPUT_PATHS += ("more_labels", "lower", "source")
+INPUT_PATHS = ("train", "dev", "target", "labels", "teacher", "names", "lower", "source")
 # A config's max_steps suits a corpus of this many sentences.
 _USUAL_SENTENCES = 4000
 _MIN_STEPS = 10
+
+Names = str | list[str] | None
 
 
 @kinds.register("spacy-denkd.train.v1")
 def create_train_v1(
     config: str,
-    gold: str | None = None,
-    raw: str | None = None,
-    soft: str | None = None,
+    encoder: str | None = None,
+    gold: Names = None,
+    raw: Names = None,
+    soft: Names = None,
     start_from: str | None = None,
-    dev: str = "dev",
+    dev: Names = "dev",
     names: str | None = None,
-    title: str = "Train",
-    more_soft: str | None = None,
     lower_layers_from: str | None = None,
-    source: str | None = None,
+    source: Names = None,
+    paths: dict[str, str] | None = None,
+    title: str = "Train",
 ) -> "TrainingStage":
-    given = (gold, dev, raw, soft, start_from, names, more_soft, lower_layers_from, source)
-    inputs = zip(INPUT_PATHS, given, strict=True)
-    return TrainingStage(title, {path: name for path, name in inputs if name}, config)
+    labels, *more = soft if isinstance(soft, list) and soft else [str(soft or "")]
+    given = (gold, dev, raw, labels, start_from, names, lower_layers_from, source)
+    inputs = dict(zip(INPUT_PATHS, map(joined_corpus, given), strict=True))
+    inputs |= {f"labels {i}": name for i, name in enumerate(more, 2)} | (paths or {})
+    return TrainingStage(title, {part: x for part, x in inputs.items() if x}, config, encoder)
 
 
 @kinds.register("spacy-denkd.first_head.v1")
@@ -55,40 +61,53 @@ def create_first_head_v1(
     return FirstHeadStage(title, {"teacher": start_from}, config)
 
 
+def path_of(part: str) -> str:
+    """The inputs "labels" and "labels 2" fill paths.labels together."""
+    return part.partition(" ")[0]
+
+
+def uses_path(config: Config, name: str) -> bool:
+    return bool(re.search(rf"\$\{{paths[.:]{re.escape(name)}\}}", json.dumps(config)))
+
+
 @dataclass(eq=False)
 class TrainingStage(PipelineStage):
     """The two calls that `spacy train` makes. Only the last checkpoint is saved."""
 
     config_name: str
-    config: Config = field(init=False, repr=False)
-    resolved: Config = field(init=False, repr=False)
+    encoder: str | None = None
+    config: Config = field(init=False, repr=False)  # with every default
     arrays: set[str] = field(init=False, repr=False)  # that it reads from soft labels
-    sized_by: str | None = field(init=False, repr=False)  # the input that its steps follow
+    overrides: dict[str, Any] = field(init=False, repr=False)
 
     def configure(self, config: Config, overrides: dict[str, Any]) -> None:
         """Check the config as far as it can be, and give up the inputs that it does not read."""
-        # A config from before an input existed does not list its path.
-        paths = {f"paths.{x}": None for x in self.inputs if x not in config["paths"]}
-        self.config = overridden(config, paths | overrides)
-        stand_ins = {f"paths.{x}": x for x in (*self.inputs, "dev")}
-        self.resolved = filled(overridden(self.config, stand_ins))
-        training = registry.resolve(self.resolved["training"], schema=ConfigSchemaTraining)
+        # Until the run has places for its inputs, their names stand in.
+        stand_ins = {f"paths.{path_of(x)}": path_of(x) for x in (*self.inputs, "dev")}
+        config = overridden(config, stand_ins | overrides)
+        self.config = load_model_from_config(config, auto_fill=True).config
+        self.overrides, resolved = overrides, self.resolved
+        training = registry.resolve(resolved["training"], schema=ConfigSchemaTraining)
         names = [training["train_corpus"], training["dev_corpus"]]
-        self.arrays = getattr(resolve_dot_names(self.resolved, names)[0], "arrays", set())
+        self.arrays = getattr(resolve_dot_names(resolved, names)[0], "arrays", set())
         check_range("training.max_steps", training["max_steps"], 1)
-        sizes = (self.inputs[x] for x in ("labels", "target", "train") if x in self.inputs)
-        self.sized_by = None if "training.max_steps" in overrides else next(sizes, None)
-        text = json.dumps(self.config)
-        read = {x for x in INPUT_PATHS if f"${{paths.{x}}}" in text or f"${{paths:{x}}}" in text}
-        if self.resolved["training"]["batcher"].get("target_size") == 0:
-            read.discard("target")  # so all languages share the stage
-        self.inputs = {path: name for path, name in self.inputs.items() if path in read}
+        if resolved["training"]["batcher"].get("target_size") == 0:
+            self.inputs.pop("target", None)  # so all languages share the stage
+        self.inputs = {x: y for x, y in self.inputs.items() if uses_path(config, path_of(x))}
 
-    def scale_steps(self, sentences: int) -> None:
+    @property
+    def resolved(self) -> Config:
+        return self.config.interpolate()
+
+    def scale_steps(self, sentences: dict[str, int | None]) -> None:
         """Steps grow with the root of the data. A student also sees all that was labelled."""
-        usual, ratio = self.resolved["training"]["max_steps"], sentences / _USUAL_SENTENCES
-        scale = max(ratio, ratio**0.5) if "labels" in self.inputs else ratio**0.5
-        self.config["training"]["max_steps"] = max(min(usual, _MIN_STEPS), round(usual * scale))
+        main = next((x for x in ("labels", "target", "train") if x in sentences), None)
+        sizes = [size for part, size in sentences.items() if path_of(part) == main]
+        if any(sizes) and "training.max_steps" not in self.overrides:
+            usual = self.resolved["training"]["max_steps"]
+            ratio = sum(filter(None, sizes)) / _USUAL_SENTENCES
+            scale = max(ratio, ratio**0.5) if main == "labels" else ratio**0.5
+            self.config["training"]["max_steps"] = max(min(usual, _MIN_STEPS), round(usual * scale))
 
     @property
     def encoders(self) -> list[dict[str, Any]]:
@@ -99,25 +118,34 @@ class TrainingStage(PipelineStage):
 
     def depends_on(self, part: str) -> bool:
         # Development text only shows progress, unless it can stop the training early.
-        return part != "dev" or bool(self.resolved["training"]["patience"])
+        return part != "dev" or bool(self.config["training"]["patience"])
 
     def settings(self) -> Any:
-        """A path counts by what is in it, so a run may be moved."""
-        paths = {k: v for k, v in self.config["paths"].items() if v and k not in INPUT_PATHS}
-        read = [*paths.values(), *(block["name"] for block in self.encoders)]
-        is_exact = all(block["precision"] == "fp32" for block in self.encoders)
+        """However they were written. A path counts by what is in it, so a run may be moved."""
+        resolved, encoders = dict(self.resolved), self.encoders
+        given = {*INPUT_PATHS, *self.inputs}
+        paths = {str(x) for name, x in resolved.pop("paths").items() if x and name not in given}
+        files = {x: files_fingerprint(x) for x in paths | {block["name"] for block in encoders}}
+
+        def digested(value: Any, name: str = "") -> Any:
+            if not isinstance(value, dict):
+                return files.get(value, value) if isinstance(value, str) else value
+            if name == "steps":  # of the labels, which run in their order
+                return [digested(step) for step in value.values() if step]
+            return {key: digested(x, key) for key, x in value.items()}
+
+        is_exact = all(block["precision"] == "fp32" for block in encoders)
         usual = self.options.arithmetic or arithmetic(self.options.gpu_id)
-        return {
-            # As text, because the order of the label steps matters.
-            "config": json.dumps({**self.config, "paths": sorted(paths)}),
-            "files": [files_fingerprint(str(name)) for name in read],
-            "arithmetic": "fp32" if is_exact else usual,
-        }
+        return {"config": digested(resolved), "arithmetic": "fp32" if is_exact else usual}
 
     @property
     def whole_config(self) -> Config:
-        paths = {f"paths.{name}": str(need.output) for name, need in self.needs.items()}
-        return overridden(self.config, paths)
+        paths: dict[str, list[str]] = {}
+        for part, need in self.needs.items():
+            paths.setdefault(f"paths.{path_of(part)}", []).append(str(need.output))
+        stand_ins = (x for x in INPUT_PATHS if self.config["paths"].get(x) == x)
+        unread = {f"paths.{name}": None for name in stand_ins}
+        return overridden(self.config, unread | {k: x if x[1:] else x[0] for k, x in paths.items()})
 
     def run(self) -> None:
         nlp = with_constant_rates(self._make())
@@ -128,7 +156,9 @@ class TrainingStage(PipelineStage):
     def _make(self) -> Language:
         gpu_id = self.options.gpu_id
         nlp = init_nlp(self.whole_config, use_gpu=gpu_id)
-        train_nlp(nlp, None, use_gpu=gpu_id, stdout=sys.stdout, stderr=sys.stderr)
+        train_nlp(nlp, None, use_gpu=gpu_id, stdout=StringIO(), stderr=sys.stderr)
+        if any(nlp.pipe_labels.values()) and (f1 := nlp.meta.get("performance", {}).get("ents_f")):
+            print(f"Its F1 on development sentences of the source is {100 * f1:.1f}.", flush=True)
         return nlp
 
 

@@ -4,21 +4,30 @@ from contextlib import ExitStack
 from typing import TypeVar
 
 from tqdm import tqdm
+from wasabi import Printer
 
 T = TypeVar("T")
 
+msg = Printer(pretty=bool(sys.stdout and sys.stdout.isatty()))  # a log gets no colour
+
+
+class _Lines(tqdm):
+    def display(self, *_: object, **__: object) -> bool:
+        if self.n and not self.disable:  # which it is as it closes
+            print(self, file=sys.stderr, flush=True)
+        return False
+
+    def clear(self, *_: object, **__: object) -> None:
+        pass
+
 
 def progress_bar(description: str, total: int | None, unit: str) -> tqdm:
-    """A bar with the time left, on standard error. A log file gets an update twice a minute."""
-    interval = 0.5 if sys.stderr.isatty() else 30
-    return tqdm(
-        desc=description,
-        total=total,
-        unit=f" {unit}",
-        mininterval=interval,
-        maxinterval=interval,
-        smoothing=0.05,
-    )
+    """A bar with the time left, on standard error. A log gets a plain line each minute."""
+    settings = {"desc": description, "total": total, "unit": f" {unit}", "smoothing": 0.05}
+    if sys.stderr.isatty():
+        return tqdm(mininterval=0.5, maxinterval=0.5, **settings)
+    line = "{desc}: {n} of {total}{unit}, {remaining} left" if total else "{desc}: {n}{unit}"
+    return _Lines(mininterval=60, miniters=1, bar_format=line, leave=False, **settings)
 
 
 def counted(items: Iterable[T], description: str, unit: str) -> Iterator[T]:
