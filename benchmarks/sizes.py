@@ -47,10 +47,8 @@ def main(
     load_pipeline(baseline)
     if not (run / "method.cfg").is_file():
         raise DenkdError(f"{run} holds no finished run. Run the workflow `all` or `prose` first.")
-    encoder, sentences = (
-        load_method(str(run / "method.cfg")).settings.encoder,
-        read_meta(labels)["docs"],
-    )
+    encoder = load_method(str(run / "method.cfg")).settings.encoder
+    sentences = read_meta(labels)["docs"]
     paths = {"adapt": run / "teacher", "labels": labels, "dev": dev}
     paths["source"] = source or run / "work/train.spacy"
     given = {name: Stored(x, files_fingerprint(str(x)), sentences) for name, x in paths.items()}

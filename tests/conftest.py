@@ -1,17 +1,16 @@
 import gc
 import json
+import os
 import shutil
-import sys
 from types import SimpleNamespace
 
 import pytest
 import spacy
 import torch
-from helpers import gold_docs, save_encoder, sentences
+from helpers import gold_docs, run_denkd, save_encoder, sentences, write_columns
 from spacy.cli.train import train
 from spacy.vocab import Vocab
 
-from spacy_denkd.cli import main
 from spacy_denkd.formats.docbin import without_annotation, write_docbin
 
 torch.set_num_threads(1)  # tiny models only lose time to threads
@@ -31,6 +30,29 @@ def pytest_collection_modifyitems(items):
 def _quick_collections():
     """Each stage collects garbage. This spares it the objects of the libraries."""
     gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shared_cache(tmp_path_factory):
+    """No test touches the cache of the person who runs it."""
+    os.environ["DENKD_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """An empty one, as a new user has."""
+    monkeypatch.setenv("DENKD_CACHE", str(tmp_path / "user cache"))
+    return tmp_path / "user cache"
+
+
+@pytest.fixture(scope="session")
+def uner(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("uner")
+    (folder / "en_ewt").mkdir()
+    plain = [(["we", "left", "today", "."], ["O", "O", "B-OTH", "O"])] * 20
+    for split, count in {"train": 200, "dev": 40}.items():
+        write_columns(folder / f"en_ewt/{split}.iob2", [*sentences(count, split), *plain])
+    return folder
 
 
 @pytest.fixture(scope="session")
@@ -66,13 +88,6 @@ def wikiann(tmp_path_factory):
             Dataset.from_list(rows, features).to_parquet(folder / lang / f"{split}.parquet")
     (folder / "README.md").write_text(f"---\nconfigs: {json.dumps(configs)}\n---\n")
     return folder
-
-
-def run_denkd(*arguments):
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as stop:
-        patch.setattr(sys, "argv", ["denkd", *map(str, arguments)])
-        main()
-    return stop.value.code
 
 
 @pytest.fixture

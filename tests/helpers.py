@@ -7,10 +7,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from spacy_denkd.cli import main
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 from spacy_denkd.text.tags import tag_names
 
@@ -140,9 +142,16 @@ def scripted(table, labels=("LOC", "PER"), nlp=None, name="ner", **settings):
     return nlp
 
 
-def python(*arguments, cwd=None, check=True, env=None):
+def run_denkd(*arguments):
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as stop:
+        patch.setattr(sys, "argv", ["denkd", *map(str, arguments)])
+        main()
+    return stop.value.code
+
+
+def python(*arguments, cwd=None, check=True, env=None, program=sys.executable):
     result = subprocess.run(
-        [sys.executable, *map(str, arguments)],
+        [program, *map(str, arguments)],
         cwd=cwd,
         env=env,
         capture_output=True,

@@ -13,6 +13,7 @@ import struct
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 HEAD = "127.0.0.1:6379"
@@ -32,6 +33,19 @@ def processes(title):
                 yield int(path.parent.name)
         except OSError:
             pass  # it has ended
+
+
+def fails_while_killed(arguments, always_kill):
+    with subprocess.Popen(
+        [sys.executable, "-m", "spacy_denkd", *arguments], stderr=subprocess.PIPE
+    ) as process:
+        while process.poll() is None:
+            for pid in processes(always_kill):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            time.sleep(0.01)
+        said = process.stderr.read().decode()
+    assert "Error: Ray's workers keep failing" in said and "Traceback" not in said, said
 
 
 def denkd(arguments, kill=None, once=None):
@@ -55,4 +69,4 @@ if __name__ == "__main__":
     start_node("--address", HEAD)
     assert len(list(processes("raylet/raylet"))) == 2
     for command in commands:
-        denkd(**command)
+        (fails_while_killed if "always_kill" in command else denkd)(**command)

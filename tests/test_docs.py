@@ -78,7 +78,7 @@ def test_the_export_example_runs(run, denkd, tmp_path, monkeypatch):
     assert ents(spacy.load("int8")("Luis left Oslo")) == [("Luis", "PER"), ("Oslo", "LOC")]
 
 
-def test_a_csv_becomes_an_installed_package(denkd, encoder, tmp_path, monkeypatch, capsys):
+def test_a_csv_becomes_an_installed_package(denkd, encoder, uner, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_columns(tmp_path / "english.conll", sentences(200))
     write_columns(tmp_path / "test.conll", sentences(30, seed=1))
@@ -89,7 +89,7 @@ def test_a_csv_becomes_an_installed_package(denkd, encoder, tmp_path, monkeypatc
             tasks = srsly.read_json("tasks.json")
             assert len(tasks) == 100
             srsly.write_json("export.json", [x | {"annotations": x["predictions"]} for x in tasks])
-        run_commands(block, denkd, "--encoder", encoder, *QUICK)
+        run_commands(block, denkd, "--encoder", encoder, "--uner", uner, *QUICK)
     assert len(srsly.read_json("scores.json")["models"]) == 2
     assert "row,id,entity,label" in (tmp_path / "entities.csv").read_text(encoding="utf-8")
     metadata = next(tmp_path.glob("lib/xx_denkd_sw-*/METADATA")).read_text(encoding="utf-8")
@@ -97,7 +97,9 @@ def test_a_csv_becomes_an_installed_package(denkd, encoder, tmp_path, monkeypatc
     assert srsly.read_json("scores.json")["ents_f"] > 0.9
     load, train = blocks("docs/your-data.md", "python")
     assert python("-c", load, cwd="lib").stdout.startswith("[('Luis', 'PER', ")
-    monkeypatch.setattr(spacy_denkd, "train", partial(spacy_denkd.train, encoder=encoder))
+    monkeypatch.setattr(
+        spacy_denkd, "train", partial(spacy_denkd.train, encoder=encoder, uner=uner)
+    )
     exec(train, {})
     assert "sw/report.html" in capsys.readouterr().out.splitlines()[-1]
 
@@ -165,9 +167,11 @@ print(*nlp.config["corpora"]["train"]["steps"])
 def test_the_layers_point_one_way():
     layers = re.findall(r"^\| (`\w+/`.*?) \|", page("docs/architecture.md"), flags=re.MULTILINE)
     level = {name: i for i, row in enumerate(layers) for name in re.findall(r"`(\w+)/`", row)}
-    for path in (ROOT / "spacy_denkd").glob("*/*.py"):
+    paths = list((ROOT / "src/spacy_denkd").glob("*/*.py"))
+    assert paths
+    for path in paths:
         imported = re.findall(r"from \.\.(\w+)", path.read_text(encoding="utf-8"))
-        above = [x for x in imported if x != "errors" and level[x] <= level[path.parent.name]]
+        above = [x for x in imported if x in level and level[x] <= level[path.parent.name]]
         assert above == [], path
 
 

@@ -1,6 +1,5 @@
 """The workflows, run as a user runs them, in a copy of the checkout."""
 
-import hashlib
 import os
 import re
 import runpy
@@ -8,6 +7,8 @@ import shlex
 import shutil
 import socket
 import sys
+import sysconfig
+import venv
 import zipfile
 from contextlib import chdir, redirect_stdout
 from functools import partial
@@ -16,7 +17,7 @@ from io import StringIO
 import pytest
 import spacy
 import srsly
-from helpers import ROOT, flags, python, sentences, weights, write_columns
+from helpers import ROOT, flags, python, weights
 from spacy.cli.train import train
 from spacy.tokens import DocBin
 from spacy.util import resolve_dot_names
@@ -26,22 +27,17 @@ from weasel.util import load_project_config
 
 from spacy_denkd import DenkdError
 from spacy_denkd.cli.common import run
+from spacy_denkd.corpora import sources
 from spacy_denkd.formats.wikiann import load_wikiann
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
-    for name in ("spacy_denkd", "configs", "scripts", "benchmarks", "assets"):
-        shutil.copytree(ROOT / name, folder / name)
+    for name in ("src", "configs", "scripts", "benchmarks", "assets"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.egg-info"))
     for name in ("project.yml", "pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, folder)
-    settings = srsly.read_yaml(folder / "project.yml")
-    for asset in settings["assets"]:  # files here stand in for the internet
-        file = folder / asset["dest"].replace("/", "-")
-        asset["url"] = str(write_columns(file, sentences(200, seed=asset["dest"])))
-        asset["sha256"] = hashlib.sha256(file.read_bytes()).hexdigest()
-    srsly.write_yaml(folder / "project.yml", settings)
     (folder / "my text.txt").write_text("we met Omar today.\nLuis left Quito.\n")
     for name, steps in {"teacher": 100, "adapt": 3, "student": 3, "student-mixed": 6}.items():
         text = f'[overlay]\non = "{name}.cfg"\n[training]\nmax_steps = {steps}\n'
@@ -52,21 +48,36 @@ def project(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def workflow(project, wikiann, encoder):
+def installed(project, tmp_path_factory):
+    """The Python of a regular install. It borrows our libraries, but not our editable install."""
+    venv.create(folder := tmp_path_factory.mktemp("environment"), symlinks=True)
+    [packages] = folder.glob("lib/*/site-packages")
+    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    program = folder / "bin/python"
+    options = ("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed")
+    python("-m", "pip", "install", *options, project, program=program)
+    found = python("-c", "import spacy_denkd as x; print(x)", cwd=project, program=program)
+    assert str(packages) in found.stdout
+    return program
+
+
+@pytest.fixture(scope="module")
+def workflow(project, installed, wikiann, uner, encoder):
     def variables(lang):
         values = {"wikiann": wikiann, "encoder": encoder, "lang": lang, "configs": "."}
-        values.update(max_target=60, report_without="Oslo", target_text="my text.txt")
+        values.update(max_target=60, report_without="Oslo", target_text="my text.txt", uner=uner)
         return {f"vars.{key}": x if key == "max_target" else str(x) for key, x in values.items()}
 
     env = {**os.environ, "OMP_NUM_THREADS": "1", "HF_DATASETS_CACHE": str(project / "cache")}
     started = {"scripts/check.py"}
 
     def first_in_a_new_process(patch, command, **_):
-        if command[1] in started:
+        name = command[3] if command[1] == "-m" else command[1]
+        if name in started and ("--until" in command or name != "train"):
             run_here(patch, command)
         else:
-            started.add(command[1])
-            python(*command[1:], cwd=project, env=env)
+            started.add(name)
+            python(*command[1:], cwd=project, env=env, program=installed)
 
     def workflow(name, lang, runner=run_here, **more):
         """Most commands stay in this process, which spares each of them its imports."""
@@ -77,7 +88,7 @@ def workflow(project, wikiann, encoder):
         return output.getvalue()
 
     command = ("-m", "spacy", "project", "run", "check", ".", *flags(variables("zh-yue")))
-    python(*command, cwd=project, env=env)
+    python(*command, cwd=project, env=env, program=installed)
     workflow("all", "zh-yue", first_in_a_new_process)
     return workflow
 
@@ -104,11 +115,11 @@ def test_all_scores_every_model_and_never_stores_the_targets_training_tags(workf
     for scores in metrics["models"].values():
         assert scores["without Oslo"]["texts"] < scores["all"]["texts"] == 40
         assert scores["all"]["ents_f"] > 0.9
-    assert len(metrics["run"]["seconds"]) == 8
+    assert len(metrics["run"]["seconds"]) == 9
 
 
 def test_the_student_learns_from_both_teachers_and_from_the_users_text(workflow, project):
-    config = spacy.util.load_config(project / "training/zh-yue/student/config.cfg")
+    config = spacy.util.load_config(project / "training/zh-yue/work/student.cfg")
     with chdir(project):
         [corpus] = resolve_dot_names(config.interpolate(), ["corpora.train"])
         taught = {example.text.strip().lower() for example in corpus(spacy.blank("xx"))}
@@ -118,8 +129,8 @@ def test_the_student_learns_from_both_teachers_and_from_the_users_text(workflow,
 
 def test_a_second_run_skips_all_and_a_second_language_reuses_the_teacher(workflow, project):
     commands = srsly.read_yaml(project / "project.yml")["workflows"]["all"]
-    assert len(skipped(workflow("all", "zh-yue"))) == len(commands) - 1  # convert-prose
-    assert skipped(workflow("train-teacher", "no")) == ["teacher"]
+    assert len(skipped(workflow("all", "zh-yue"))) == len(commands)
+    assert skipped(workflow("train-teacher", "no")) == ["wikiann_teacher"]
     workflow("validate", "zh-yue")
     scores = srsly.read_json(project / "metrics/zh-yue-validation-seed0.json")["models"]
     assert [model["all"]["texts"] for model in scores.values()] == [100, 100, 100]
@@ -139,6 +150,8 @@ def test_the_wheels_work_outside_the_checkout_without_a_download(workflow, proje
     metadata = zipfile.ZipFile(wheels[1]).read("xx_denkd_zh_yue-0.1.0.dist-info/METADATA")
     assert b"The accuracy is on test sentences in the target language" in metadata
     assert b"CC BY-SA 4.0" in metadata and b"WikiANN" in metadata
+    with zipfile.ZipFile(wheels[1]) as wheel:
+        assert str(project.parent).encode() not in b"".join(map(wheel.read, wheel.namelist()))
     python("-m", "pip", "install", "--no-deps", "--no-index", "--target", tmp_path / "lib", *wheels)
     code = """
 import spacy, spacy_denkd
@@ -158,23 +171,19 @@ print(nlp.lang, nlp.pipe_names, nlp("Luis left Oslo.").ents)
     assert output.endswith("xx ['ner', 'sentences'] (Luis, Oslo)\nes ['ner'] (Luis, Oslo)\n")
 
 
-def test_without_prose_every_entry_point_trains_the_same_model(
+def test_every_entry_point_trains_the_same_model(
     workflow, project, denkd, wikiann, encoder, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(project)
-    for path in [*project.glob("uner-*"), *project.glob("uner/*/*")]:
-        path.unlink()
-    assert "English prose cannot be had" in workflow("convert-prose", "zh-yue", target_text="")
-    for command in ("train-student", "calibrate"):
-        workflow(command, "zh-yue")
-    assert skipped(workflow("label-prose", "zh-yue")) == ["prose_labels"]
+    shared = skipped(workflow("paper", "zh-yue", uner=""))
+    assert {"wikiann_teacher", "wikiann_adapt", "wikiann_labels"} < set(shared)
     common = ("--encoder", encoder, "--configs", project, "--max-target", 60)
     data = ("--source", f"{wikiann}:en", "--dev", f"{wikiann}:en", "--target", wikiann)
     options = ("--lang", "zh-yue", "--as-given", "--output", tmp_path / "run")
     assert denkd("train", *data, *options, *common) == 0
     grid = ("--langs", "zh-yue", "--methods", "denkd", "--wikiann", wikiann)
     assert denkd("experiment", *grid, "--output", tmp_path / "grid", *common) == 0
-    train("training/zh-yue/student/config.cfg", tmp_path / "spacy")
+    train("training/zh-yue/work/student.cfg", tmp_path / "spacy")
 
     models = [project / "training/zh-yue/model", tmp_path / "run/model"]
     models += (tmp_path / "grid/work").glob("calibrate-*")
@@ -182,16 +191,15 @@ def test_without_prose_every_entry_point_trains_the_same_model(
     assert len({(model / "ner/cfg").read_text() for model in models}) == 1
 
 
-def test_prose_with_another_checksum_is_refused_and_paper_needs_none(tmp_path):
-    (tmp_path / "changed").write_text("Lima B-LOC")
-    asset = {"dest": "uner/en_ewt/train.iob2", "url": "changed", "sha256": "0"}
-    srsly.write_yaml(tmp_path / "project.yml", {"assets": [asset]})
-    script = (ROOT / "scripts/convert_prose.py", "es", "corpus")
-    refusal = python(*script, "--uner", "uner", cwd=tmp_path, check=False)
-    assert "is not the file that project.yml expects" in refusal.stderr
-    assert not list(tmp_path.glob("uner/*/*"))
-    workflows = srsly.read_yaml(ROOT / "project.yml")["workflows"]
-    assert set(workflows["paper"]) - set(workflows["all"]) == {"no-prose"}
+def test_all_stops_without_its_prose_and_names_the_ways_round_it(tmp_path, cache, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setattr(sys, "argv", ["convert_prose.py", "wikiann", "es", str(tmp_path / "a")])
+    with socket.socket() as closed, pytest.raises(SystemExit, match=r"--vars\.uner.*`paper`"):
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setattr(sources, "HOST", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        runpy.run_path(ROOT / "scripts/convert_prose.py", run_name="__main__")
+    steps = srsly.read_yaml(ROOT / "project.yml")["workflows"]["all"]
+    assert steps.index("convert-prose") < steps.index("train-teacher")
 
 
 def test_windows_gives_every_command_the_same_arguments(monkeypatch):
@@ -226,12 +234,10 @@ def test_an_unknown_language_lists_the_known_ones(wikiann):
         load_wikiann(str(wikiann), "xy")
 
 
-def test_a_hub_that_never_answers_gets_the_ways_round_it(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        env = {**os.environ, "HF_ENDPOINT": f"http://127.0.0.1:{silent.getsockname()[1]}"}
-        env.update(HF_HUB_OFFLINE="0", NO_PROXY="127.0.0.1")
-        arguments = (ROOT / "scripts/convert_wikiann.py", "unimelb-nlp/wikiann", "es", tmp_path)
-        result = python(*arguments, env=env, check=False)
+def test_a_hub_out_of_reach_gets_the_ways_round_it(tmp_path):
+    env = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)}
+    arguments = (ROOT / "scripts/convert_wikiann.py", "unimelb-nlp/wikiann", "es", tmp_path)
+    result = python(*arguments, env=env, check=False)
     assert result.returncode == 1
     [message] = result.stderr.splitlines()
     assert "--vars.wikiann" in message

@@ -44,6 +44,7 @@ def test_a_cluster_that_loses_workers_matches_a_local_run(
     label, annotate, experiment = ([*map(str, x), "--ray", HEAD] for x in commands("ray"))
     scenario = [
         {"arguments": label, "kill": "ray::MapWorker", "once": ".ray.zip-shards/[!.]*"},
+        {"arguments": annotate, "always_kill": "ray::MapWorker(MapBatches(_Worker)).submit"},
         {"arguments": annotate},
         {"arguments": experiment, "kill": "raylet/raylet", "once": "ray/work/adapt-*"},
     ]

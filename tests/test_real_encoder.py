@@ -3,13 +3,13 @@ import shutil
 import pytest
 import spacy
 import srsly
-from helpers import ROOT, python
+from helpers import ROOT, ents
 
 ASSETS = ROOT / "assets"
 
 
 @pytest.fixture
-def folder(tmp_path):
+def folder(tmp_path, cache):
     yield tmp_path
     shutil.rmtree(tmp_path)  # gigabytes of weights
 
@@ -40,5 +40,5 @@ def test_mbert_learns_spanish_entities_from_the_english_sample(denkd, folder):
     for text, together in zip(texts, nlp.pipe(texts), strict=True):
         alone = pytest.approx([token._.uncertainty for token in nlp(text)], abs=1e-4)
         assert [token._.uncertainty for token in together] == alone
-    shown = python(ROOT / "scripts/show.py", student, ASSETS / "es-new.txt", folder / "shown.txt")
-    assert "LOC   Bogotá" in shown.stdout
+    new = (ASSETS / "es-new.txt").read_text(encoding="utf-8").splitlines()
+    assert ("Bogotá", "LOC") in [entity for doc in nlp.pipe(new) for entity in ents(doc)]

@@ -2,6 +2,7 @@ import csv
 import json
 import subprocess
 import sys
+import time
 
 import pytest
 import spacy
@@ -9,6 +10,7 @@ import srsly
 from helpers import ents, python
 from spacy.tokens import DocBin
 
+from spacy_denkd.annotation import tagging
 from spacy_denkd.formats import read_docs
 
 ROWS = [
@@ -71,17 +73,64 @@ def test_it_answers_before_standard_input_ends_and_keeps_progress_off_the_output
         rest, errors = process.communicate(timeout=100)
     assert found(first) == [("Luis", "PER"), ("Oslo", "LOC")]
     assert [json.loads(line)["text"] for line in rest.splitlines()] == ["Luis left Oslo"] * 1999
-    assert b"Annotating: 2000 texts" in errors
+    assert errors == b"standard input: read 2,000 line(s) of raw text. Nothing was left out.\n"
 
 
-def test_a_killed_run_leaves_nothing(run, tmp_path):
+@pytest.fixture
+def tagged(monkeypatch):
+    """The texts that reach the pipeline."""
+    texts, tokenise = [], tagging.tokenise
+    monkeypatch.setattr(tagging, "tokenise", lambda *x: texts.append(x[1]) or tokenise(*x))
+    return texts
+
+
+def test_a_killed_run_goes_on_where_it_stopped(denkd, run, tmp_path, tagged):
+    (path := tmp_path / "in.txt").write_text("".join(f"Luis left {i}\n" for i in range(4000)))
     command = [sys.executable, "-m", "spacy_denkd", "annotate", run.student, "-", "--output", "a"]
-    pipes = dict.fromkeys(["stdin", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(command, bufsize=0, cwd=tmp_path, **pipes) as process:
-        process.stdin.write(b"Luis left Oslo\n" * 2000)
-        assert process.stderr.read(11) == b"\rAnnotating"
+    with subprocess.Popen(command, bufsize=0, cwd=tmp_path, stdin=subprocess.PIPE) as process:
+        process.stdin.write(path.read_bytes())
+        kept = tmp_path / "a.unfinished"
+        while process.poll() is None and not (kept.exists() and kept.stat().st_size > 50_000):
+            time.sleep(0.01)
         process.kill()
-    assert not list(tmp_path.iterdir())
+    assert not (tmp_path / "a").exists()
+    assert denkd("annotate", run.student, path, "--output", tmp_path / "a") == 0
+    assert 0 < len(tagged) < 3900
+    assert [x["text"] for x in srsly.read_jsonl(tmp_path / "a")] == path.read_text().splitlines()
+    assert sorted(x.name for x in tmp_path.iterdir()) == ["a", "in.txt"]
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv", "out.spacy"])
+def test_a_mended_input_goes_on_from_its_bad_row(denkd, run, nlp, tmp_path, tagged, name):
+    def annotate(last, *options, output=name):
+        tagged.clear()
+        rows = [json.dumps({"id": i, "text": f"Luis left Oslo {i:0200}"}) for i in range(300)]
+        (tmp_path / "in.jsonl").write_text("\n".join([*rows, last]))
+        arguments = (run.student, tmp_path / "in.jsonl", "--output", tmp_path / output)
+        return denkd("annotate", *arguments, *options)
+
+    def read(name):
+        if not name.endswith(".spacy"):
+            return (tmp_path / name).read_bytes()
+        docs = DocBin().from_disk(tmp_path / name).get_docs(nlp.vocab)
+        return [(doc.text, ents(doc), doc.user_data) for doc in docs]
+
+    assert "line 301: this is not JSON" in annotate("{")
+    assert annotate('{"text": "Omar"}') == 0
+    assert 0 < len(tagged) < 100
+    assert annotate('{"text": "Omar"}', output=f"whole-{name}") == 0
+    assert read(name) == read(f"whole-{name}")
+    assert annotate("{") and annotate('{"text": "Omar"}', "--min-confidence", 0.5) == 0
+    assert len(tagged) == 301
+
+
+def test_no_column_of_the_input_is_lost_to_one_of_ours(denkd, run, tmp_path):
+    theirs = {"uncertainty": "high", "Spans": 2, "input_uncertainty": "low"}
+    srsly.write_jsonl(tmp_path / "in.jsonl", [{"text": "Luis", **theirs}])
+    assert denkd("annotate", run.student, tmp_path / "in.jsonl", "--output", tmp_path / "a") == 0
+    [row] = srsly.read_jsonl(tmp_path / "a")
+    kept = {"input_input_uncertainty": "high", "input_Spans": 2, "input_uncertainty": "low"}
+    assert kept.items() < row.items()
 
 
 def test_a_null_text_is_counted_and_the_rest_goes_on(denkd, run, tmp_path, capsys):
@@ -116,7 +165,7 @@ def test_a_late_fault_leaves_the_old_output(run, tmp_path):
     result = python("-m", "spacy_denkd", *arguments, cwd=tmp_path, check=False)
     assert result.returncode == 1
     assert result.stderr.splitlines()[-1].startswith("Error: in.jsonl, line 2001: this is not JSON")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.jsonl", "out.jsonl"]
+    assert "The work is kept in out.jsonl.unfinished" in result.stderr
     assert (tmp_path / "out.jsonl").read_text() == "old"
 
 

@@ -1,4 +1,5 @@
 import random
+from importlib.metadata import version
 
 import pytest
 import spacy
@@ -51,7 +52,7 @@ def test_commands_name_what_is_wrong(denkd, run, corpus, tmp_path):
     assert "would replace the input" in denkd("convert", raw, raw)
     assert "nor an installed package" in denkd("label", "nowhere", raw, out)
     assert 'no config "pupil"' in denkd("config", "pupil")
-    assert "samples is 0" in denkd("label", run.teacher, raw, out, "--samples", 0)
+    assert "samples is -1" in denkd("label", run.teacher, raw, out, "--samples", -1)
     assert "has no denkd_ner" in denkd("calibrate", run.teacher, dev, out)
     assert "has no entities" in denkd("calibrate", run.student, raw, out)
     assert "about 100 sentences" in denkd("calibrate", run.student, dev, out, "--limit", 2)
@@ -80,3 +81,23 @@ def test_calibrate_lowers_confidence_to_the_precision_and_gives_a_threshold(
     assert sum(c for c, _ in found) / len(found) == pytest.approx(precision, abs=0.05)
     [row] = [line.split() for line in capsys.readouterr().out.splitlines() if "50.0%" in line]
     assert row == ["50.0%", "0.0", f"{precision:.1%}", "100.0%"]
+
+
+def test_help_and_version_import_no_heavy_library():
+    code = """
+import sys
+from spacy_denkd.cli import app
+for arguments in (["--version"], ["--help"], ["train", "--help"], ["annotate", "--help"]):
+    app(arguments, standalone_mode=False)
+print({"spacy", "torch", "numpy"} & sys.modules.keys())
+"""
+    first, *_, last = python("-c", code).stdout.splitlines()
+    assert (first, last) == (f"spacy-denkd {version('spacy-denkd')}", "set()")
+
+
+def test_a_gpu_that_the_machine_lacks_is_named(denkd, run, corpus, monkeypatch):
+    monkeypatch.setattr("spacy_denkd.models.devices.has_cupy_gpu", True)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    said = denkd("evaluate", run.student, corpus / "dev.spacy", "--gpu-id", 2)
+    assert "Cannot use GPU 2: this machine has 2, and the first is 0" in said

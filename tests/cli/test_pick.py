@@ -71,3 +71,12 @@ def test_a_sheet_is_corrected_by_its_words_and_may_be_sorted(nlp, tmp_path):
     (tmp_path / "a.csv").write_text("\n".join(rows))
     found = [ents(doc) for doc in read_docs(tmp_path / "a.csv", nlp)]
     assert found == [[("Luis", "PER"), ("Cabo Verde", "LOC")], []]
+
+
+def test_a_file_that_may_hold_corrections_is_never_replaced_unasked(denkd, run, text, tmp_path):
+    (path := tmp_path / "tasks.csv").write_text("an hour of work")
+    for command in (("pick", run.student, text), ("config", "student")):
+        assert "may hold your edits" in denkd(*command, "--output", path)
+    assert path.read_text() == "an hour of work"
+    assert denkd("pick", run.student, text, "--output", path, "--force") == 0
+    assert "Cabo Verde" in path.read_text(encoding="utf-8")

@@ -9,12 +9,21 @@ from spacy.util import registry
 from spacy.vocab import Vocab
 
 from spacy_denkd import DenkdError
-from spacy_denkd.corpora.preparation import Inputs, prepare
+from spacy_denkd.corpora.preparation import Corpus, prepare
 from spacy_denkd.corpora.store import read_soft_labels
 from spacy_denkd.formats.reading import Reading
 from spacy_denkd.pipeline.targets import get_soft_labels
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 from spacy_denkd.text.tags import tag_names
+
+
+def prepared(path, **settings):
+    english = write_columns(path.with_name("en.conll"), sentences(20))
+    corpora = {
+        x: Corpus([str(path)], is_raw=x == "target", **settings) for x in ("target", "dev", "gold")
+    }
+    corpora["source"] = Corpus([str(english)])
+    return prepare(corpora, blank_pipeline(), Reading(), seed=0, locate=None)
 
 
 def test_a_labelled_target_file_loses_its_labels(corpus):
@@ -26,13 +35,12 @@ def test_a_labelled_target_file_loses_its_labels(corpus):
 def test_chinese_in_words_is_learnt_in_the_characters_that_are_tagged(tmp_path):
     rows = [(["Luis", "住在", "台北", "市政府", "iPod"], ["B-PER", "O", "B-LOC", "I-LOC", "O"])]
     words = write_columns(tmp_path / "zh.conll", rows)
-    inputs = Inputs([write_columns(tmp_path / "en.conll", sentences(20))], [words], words, [words])
-    found = prepare(inputs, blank_pipeline(), Reading(), lang="zh", max_target=0, seed=0)
-    for [doc] in (found.target, found.dev, found.gold):
+    found = prepared(words)
+    for [doc] in (found["target"], found["dev"], found["gold"]):
         assert [token.text for token in doc] == ["Luis", *"住在台北市政府", "iPod"]
-    assert "".join(token.ent_iob_ for token in found.gold[0]) == "BOOBIIIIO"
-    assert ents(found.gold[0]) == [("Luis", "PER"), ("台北市政府", "LOC")]
-    assert not found.target[0].has_annotation("ENT_IOB")
+    assert "".join(token.ent_iob_ for token in found["gold"][0]) == "BOOBIIIIO"
+    assert ents(found["gold"][0]) == [("Luis", "PER"), ("台北市政府", "LOC")]
+    assert not found["target"][0].has_annotation("ENT_IOB")
     assert sum("cut words further" in note for note in found.notes) == 3
 
 
@@ -40,11 +48,9 @@ def test_gold_is_cut_as_the_pipeline_will_cut_it_and_keeps_its_edges(tmp_path):
     gold = write_columns(
         tmp_path / "ig.conll", [(["nọ", "n'Imo", "steeti"], ["O", "B-LOC", "I-LOC"])]
     )
-    inputs = Inputs([write_columns(tmp_path / "en.conll", sentences(20))], [gold], gold=[gold])
-    [doc] = prepare(inputs, blank_pipeline(), Reading(), lang="ig", max_target=0, seed=0).gold
+    [doc] = prepared(gold)["gold"]
     assert [token.text for token in doc] == ["nọ", "n'", "Imo", "steeti"]
-    settings = {"lang": "ig", "max_target": 0, "seed": 0, "as_given": True}
-    assert len(prepare(inputs, blank_pipeline(), Reading(), **settings).gold[0]) == 3
+    assert len(prepared(gold, as_given=True)["gold"][0]) == 3
     assert ents(doc) == [("n'Imo steeti", "LOC")]
 
 
@@ -82,8 +88,20 @@ def read(path, **settings):
     return [get_soft_labels(example.reference) for example in reader(blank_pipeline())]
 
 
-@pytest.mark.parametrize("reading", [{"targets": "one-head"}, {"uncertainty": "discrepancy"}])
-def test_the_pass_without_dropout_is_made_on_request(run, denkd, tmp_path, reading):
+def test_no_samples_is_one_pass_that_no_seed_changes(run, denkd, corpus, tmp_path):
+    def label(seed):
+        options = ("--samples", 0, "--seed", seed, "--plain")
+        assert denkd("label", run.adapted, corpus / "raw.spacy", tmp_path / "a.zip", *options) == 0
+        return read(tmp_path / "a.zip")[0]
+
+    first, second = label(0), label(1)
+    assert np.array_equal(first.probabilities, second.probabilities)
+    assert first.probabilities == pytest.approx(first.arrays["one_pass"])
+
+
+@pytest.mark.parametrize("step", [("select_targets", "one-head"), ("weigh", "discrepancy")])
+def test_the_pass_without_dropout_is_made_on_request(run, denkd, tmp_path, step):
+    reading = {"steps": {"own": registry.misc.get(f"spacy-denkd.{step[0]}.v1")(step[1])}}
     text, path = tmp_path / "raw.txt", tmp_path / "labels.zip"
     text.write_text("Luis left Oslo\n")
     assert denkd("label", run.adapted, text, path) == 0

@@ -14,7 +14,7 @@ from spacy_denkd.nn.cpu import has_native_bf16
 from spacy_denkd.stages import labelling, training
 
 BRIEF = ("--teacher.training.max_steps", "25", *map(str, QUICK[2:]))
-SHORT = ("--adapt.training.max_steps", 2, "--student.training.max_steps", 2)
+SHORT = ("--training.max_steps", 2)
 
 
 @pytest.fixture
@@ -149,6 +149,7 @@ def test_a_failed_cell_is_reported_and_the_others_go_on(brief, tmp_path, monkeyp
         (("no", "ftdt,crf"), 'no method "crf"'),
         ((",", "ftdt"), "--langs is empty"),
         (("no", "ftdt", "denkd"), "Join languages or methods with commas"),
+        (("no", "ftdt", "--student.training.max_steps", 1), "nothing is trained"),
         (("no", "ftdt", "--seeds", 0), "seeds is 0"),
         (("no", "ftdt", "--split", "train"), "one of: test, validation"),
         (("no", "ftdt", "--ray", "cluster"), "HOST:PORT, auto or local"),

@@ -4,7 +4,7 @@ from spacy.tokens import Doc
 
 from spacy_denkd.experiment.measuring import ScoringStage
 from spacy_denkd.formats.docbin import write_docbin
-from spacy_denkd.stages.base import Options, StoredCorpus
+from spacy_denkd.stages.base import Options, Stored
 
 
 def test_each_copy_of_a_sentence_is_scored_against_its_own_labels(run, nlp, tmp_path):
@@ -19,7 +19,7 @@ def test_each_copy_of_a_sentence_is_scored_against_its_own_labels(run, nlp, tmp_
     write_docbin(tmp_path / "gold.spacy", (Doc(nlp.vocab, words=w, ents=t) for w, t in rows))
     stage = ScoringStage("", {})
     paths = {"model": run.student, "gold": tmp_path / "gold.spacy"}
-    stage.bind({part: StoredCorpus(path, "") for part, path in paths.items()}, Options())
+    stage.bind({part: Stored(path, "") for part, path in paths.items()}, Options())
     stage.output = tmp_path / "score.json"
     stage.run()
     counts = srsly.read_json(tmp_path / "score.json")["right, found, gold"]

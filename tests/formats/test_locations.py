@@ -11,6 +11,7 @@ from itertools import islice
 from zipfile import ZipFile
 
 import pytest
+import smart_open
 from helpers import ents
 
 from spacy_denkd import DenkdError
@@ -131,7 +132,7 @@ def test_a_cached_data_set_is_read_without_the_hub(wikiann, tmp_path, monkeypatc
     expected = texts(f"{local}:no")
     (tmp_path / "names").rename(tmp_path / "owner___names")
     assert texts("owner/names:no") == expected
-    with pytest.raises(DenkdError, match="hub cannot be reached, and the cache has: no"):
+    with pytest.raises(DenkdError, match=r"config 'en'.* cache: \['no'\].*--vars.wikiann"):
         load_wikiann("owner/names", "en")
 
 
@@ -206,10 +207,34 @@ def test_a_data_sets_tags_take_their_names_from_its_features(tmp_path, monkeypat
         ("a.conll", "# text = En Lima\nEn O\nLima B-LOC\n\n", "tokens", 2),
         ("a.conll", "-DOCSTART- O\r\n\r\nEn O\r\nLima B-LOC\r\n\r\n", "sentences", 1),
         ("a.jsonl", '{"text": "En Lima", "spans": []}\n', "sentences", 1),
+        ("a.conll.gz", "En O\nLima B-LOC\n\n", "sentences", 1),
+        ("a.conll.zst", "En O\nLima B-LOC\n\n", "sentences", 1),
     ],
 )
 def test_a_file_past_a_limit_is_refused_at_its_first_record(tmp_path, name, text, unit, each):
-    (tmp_path / name).write_bytes(text.encode() * 100)
+    with smart_open.open(tmp_path / name, "wb") as file:
+        file.write(text.encode() * 100)
     assert len(texts(tmp_path / name, limit=Limit(100 * each, unit, ""))) == 100
     with pytest.raises(DenkdError, match=f"over {98 * each} {unit}"):
         next(read_docs(tmp_path / name, NLP, limit=Limit(98 * each, unit, "")))
+
+
+@pytest.mark.parametrize("others", [[], ["floods.txt"]])
+def test_articles_about_trains_and_tests_are_no_splits(tmp_path, others):
+    names = sorted(["train-strike.txt", "covid-test.txt", "dev_day_2.txt", *others])
+    for name in names:
+        (tmp_path / name).write_text(name)
+    assert texts(tmp_path) == texts(tmp_path, split="test") == names
+
+
+def test_labelled_splits_need_not_be_named_alike(tmp_path):
+    for name, place in {"train_big.conll": "Lima", "gold_test.conll": "Oslo"}.items():
+        (tmp_path / name).write_bytes(wikiann_lines(place))
+    assert texts(tmp_path) == ["En Lima"]
+
+
+@pytest.mark.parametrize("name", ["a.txt.zst", "a.spacy.zst", "a.txt.lz4"])
+def test_what_cannot_be_decompressed_gets_a_message(tmp_path, name):
+    (tmp_path / name).write_text("not compressed")
+    with pytest.raises(DenkdError, match=r"damaged|not a whole|Unpack it"):
+        texts(tmp_path / name)

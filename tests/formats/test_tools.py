@@ -159,7 +159,7 @@ def test_brat_is_read_by_its_folder_or_either_file(tmp_path, name, end):
     "name", ["label-studio.json", "label-studio-min.json", "label-studio.csv", "doccano.zip"]
 )
 def test_what_the_real_tools_exported(name):
-    """scripts/round_trip.py made these, with Label Studio 1.23 and doccano 1.8."""
+    """round_trip.py made these, with Label Studio 1.23 and doccano 1.8."""
     docs = read_docs(Path(__file__).with_name("exports") / name, NLP)
     assert {doc[-1].text: ents(doc) for doc in docs} == {
         "today": [("Luis", "PER"), ("Cabo Verde", "LOC"), ("today", "DATE")],

@@ -18,7 +18,7 @@ USUAL = ["Acme/B-ORG sells/O aspirin/B-DRUG"] * 20
 def read(tmp_path):
     """From `word/TAG word/TAG+word/TAG`, where + is no space, the last line's soft labels."""
 
-    def read(lines, **settings):
+    def read(lines, mend=False):
         docs, tags = [], []
         for line in lines:
             parts = [x.split("/") for x in line.replace("+", "+ ").split()]
@@ -30,7 +30,8 @@ def read(tmp_path):
         shard = Shard(len(docs), DocBin(docs=docs).to_bytes(), pack_arrays(arrays))
         write_soft_labels(tmp_path / "labels.zip", [shard], LABELS, samples=1, seconds=0)
         create = registry.readers.get("spacy-denkd.SoftLabelCorpus.v1")
-        *_, last = create(tmp_path / "labels.zip", **settings)(blank_pipeline())
+        steps = {"mend": mend and registry.misc.get("spacy-denkd.mend.v1")()}
+        *_, last = create(tmp_path / "labels.zip", steps)(blank_pipeline())
         return get_soft_labels(last.reference)
 
     return read

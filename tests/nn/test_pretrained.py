@@ -59,3 +59,27 @@ def test_a_model_that_needs_more_than_text(folder, kind):
     hf.AutoModel.from_config(config).save_pretrained(folder)
     with pytest.raises(DenkdError, match=rf"\({kind}\) does not run on text alone"):
         load_pretrained(str(folder))
+
+
+def test_no_service_is_asked_to_convert_a_model_without_safetensors(folder, tmp_path, monkeypatch):
+    """The model is in the hub's cache, as if it had been downloaded."""
+    repository, commit = tmp_path / "hub/models--owner--model", "0" * 40
+    shutil.copytree(
+        folder, repository / "snapshots" / commit, ignore=lambda *_: ["model.safetensors"]
+    )
+    (missing := repository / ".no_exist" / commit).mkdir(parents=True)
+    for name in ("model.safetensors", "model.safetensors.index.json"):
+        (missing / name).touch()
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(commit)
+    asked = []
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("transformers.modeling_utils.is_offline_mode", lambda: False)
+    monkeypatch.setattr(
+        "transformers.modeling_utils.auto_conversion", lambda *x, **_: asked.append(x)
+    )
+    with pytest.raises(DenkdError, match=r"model\.safetensors"):
+        load_pretrained("owner/model")
+    assert not asked

@@ -23,13 +23,13 @@ from spacy_denkd.cli import app
 
 TEXTS = ["we met Ana Ruiz near Zanzibar in Cabo Verde", "Luis saw Santa Clara Dos today."]
 TAGS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC", "B-SHIP", "I-SHIP"]
-METHOD = """[method]
-distil = true
+METHOD = """[overlay]
+on = "denkd.cfg"
 
 [overrides]
 adapt.components.teacher.prior_weight = 0.0
-student.corpora.train.targets = "one-pass"
-student.corpora.train.mend = false
+student.corpora.train.steps.mend = null
+student.corpora.train.steps.targets = {"@misc":"spacy-denkd.select_targets.v1","targets":"one-pass"}
 """
 SETTINGS = """--encoder encoder --training.max_steps 3 --teacher.training.max_steps 100
 --teacher.training.optimizer.head_learn_rate.rate 0.02
@@ -37,7 +37,8 @@ SETTINGS = """--encoder encoder --training.max_steps 3 --teacher.training.max_st
 --components.teacher.model.tok2vec.frozen_layers 1 --components.ner.model.tok2vec.frozen_layers 1
 --components.teacher.model.tok2vec.precision fp32 --components.ner.model.tok2vec.precision fp32"""
 COMMANDS = {
-    "run": f"train --source en.conll --target raw.txt --lang cy --output run {SETTINGS}",
+    "run": f"train --source en.conll --target raw.txt --lang cy --output run "
+    f"--cache run/work {SETTINGS}",
     "experiment": "experiment --langs no --methods denkd,mine.cfg --wikiann wikiann "
     f"--output experiment {SETTINGS}",
     "labels": "label run/teacher raw.txt labels.zip --plain",
@@ -78,7 +79,8 @@ def predictions(model):
 
 
 def soft_labels(path):
-    reader = {"@readers": "spacy-denkd.SoftLabelCorpus.v1", "path": path, "mend": True}
+    reader = {"@readers": "spacy-denkd.SoftLabelCorpus.v1", "path": path}
+    reader["steps"] = {"mend": {"@misc": "spacy-denkd.mend.v1"}}
     examples = spacy.registry.resolve({"corpus": reader})["corpus"](spacy.blank("xx"))
     stored = [eg.reference.user_data["spacy_denkd.soft_labels"] for eg in examples]
     return [[x.probabilities.tolist(), x.variance.tolist()] for x in stored[:5]]
@@ -97,7 +99,7 @@ def surface(project):
 
 if __name__ == "__main__":
     folder, project = Path(sys.argv[1]), srsly.read_yaml("project.yml")
-    shutil.copytree("configs", folder / "configs", ignore=shutil.ignore_patterns("__*"))
+    folder.mkdir()
     os.chdir(folder)
     write_inputs()
     for command in COMMANDS.values():

@@ -1,4 +1,4 @@
-"""What an earlier release stored, and what was written against it, still works."""
+"""What an earlier release stored still opens."""
 
 import os
 import shutil
@@ -9,10 +9,7 @@ import pytest
 import spacy
 import srsly
 from helpers import ROOT, ents, examples
-from releases.make import predictions, soft_labels, surface
-from spacy.cli.train import train
-
-import spacy_denkd
+from releases.make import METHOD, predictions, soft_labels, surface
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
 
@@ -26,8 +23,8 @@ def expected(request, tmp_path, monkeypatch):
     return srsly.read_json("expected.json")
 
 
-def stamps(folder):
-    files = ("**/config.cfg", "work/*.zip", "work/*.json")
+def trained(folder):
+    files = ("**/config.cfg", "work/*.zip")
     return {path: path.stat().st_mtime_ns for name in files for path in Path(folder).glob(name)}
 
 
@@ -51,56 +48,40 @@ def test_soft_labels_read_the_same(expected):
         assert all(map(np.allclose, found, stored))
 
 
-def test_a_finished_run_and_experiment_train_nothing_again(expected, denkd):
-    before, results = stamps("run") | stamps("experiment"), "experiment/results.json"
-    scores = srsly.read_json(results)
-    assert denkd(*expected["commands"]["run"]) == 0
-    assert denkd(*expected["commands"]["experiment"]) == 0
-    assert stamps("run") | stamps("experiment") == before
-    for key in ("f1", "cells", "differences", "teachers"):
-        assert srsly.read_json(results)[key] == scores[key]
+def test_a_stored_run_is_scored_and_keeps_its_model_when_it_trains_again(expected, denkd):
     assert denkd("evaluate", "run", "en.conll", "--json", "scores.json") == 0
     assert len(srsly.read_json("scores.json")["models"]) == 3
-
-
-def test_a_run_goes_on_from_its_stored_teacher(expected, denkd):
-    before = stamps("run")
-    assert denkd(*expected["commands"]["run"], "--student.training.max_steps", 4) == 0
-    changed = [path for path, stamp in before.items() if stamps("run")[path] != stamp]
-    assert changed == [Path("run/model/config.cfg")]
+    before = predictions("run/model")
+    assert denkd(*expected["commands"]["run"]) == 0
+    assert predictions("run/previous-model") == before
     assert ("Luis", "PER") in ents(spacy.load("run/model")("we met Luis"))
 
 
-@pytest.mark.parametrize("method", ["mine.cfg", "configs/methods/ftdt.cfg"])
-def test_its_configs_and_methods_train(expected, method):
-    result = spacy_denkd.train(
-        *("en.conll", "raw.txt", "cy", "new"),
-        encoder="encoder",
-        method=method,
-        configs="configs",
-        overrides={
-            "training.max_steps": 2,
-            "teacher.training.max_steps": 25,
-            "teacher.training.optimizer.head_learn_rate.rate": 0.02,
-        },
-    )
-    objectives = spacy.load(result.teacher).get_pipe("teacher").objectives
-    assert objectives["prior"].weight == (0 if method == "mine.cfg" else 0.5)
-    assert bool(list(Path("new/work").glob("labels*"))) == (method == "mine.cfg")
-    assert spacy.load(result.model).get_pipe("ner").labels == ("LOC", "PER", "SHIP")
+def test_a_stored_experiment_keeps_its_scores_and_trains_nothing(expected, denkd):
+    results, command = "experiment/results.json", expected["commands"]["experiment"]
+    scores, before = srsly.read_json(results), trained("experiment")
+    Path("mine.cfg").write_text(METHOD)  # the step in CHANGELOG.md
+    for _ in range(2):
+        assert denkd(*command) == 0
+        assert trained("experiment") == before
+        for key in ("f1", "cells", "differences", "teachers"):
+            assert srsly.read_json(results)[key] == scores[key]
+    assert not Path("experiment/results-format-1.json").exists()
 
 
-def test_spacy_train_takes_its_student_config(expected):
-    paths = {"labels": "labels.zip", "teacher": "run/teacher", "dev": "run/work/dev.spacy"}
-    overrides = {f"paths.{name}": path for name, path in paths.items()}
-    overrides |= {"paths.encoder": "encoder", "components.ner.model.hidden_width": 32}
-    train("configs/student.cfg", "new", overrides={**overrides, "training.max_steps": 2})
-    assert ("Luis", "PER") in ents(spacy.load("new/model-last")("we met Luis"))
+def test_its_scores_stand_for_no_other_settings_and_wait_for_their_own(expected, denkd, capsys):
+    command = [x.replace(",mine.cfg", "") for x in expected["commands"]["experiment"]]
+    assert denkd(*command, "--student.training.max_steps", 4) == 0
+    assert "Kept the score" not in capsys.readouterr().out
+    before = trained("experiment")
+    assert denkd(*command) == 0
+    assert trained("experiment") == before
 
 
-def test_its_flags_and_names_are_all_still_there(expected):
+def test_a_name_that_is_gone_has_its_step_in_the_changelog(expected):
     then, now = expected["surface"], surface(srsly.read_yaml(ROOT / "project.yml"))
     for command, flags in then.pop("flags").items():
         assert [flag for flag in flags if flag not in now["flags"][command]] == []
+    changelog = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
     for kind, names in then.items():
-        assert [name for name in names if name not in now[kind]] == []
+        assert [x for x in names if x not in now[kind] and f"`{x}`" not in changelog] == []

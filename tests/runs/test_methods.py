@@ -12,7 +12,10 @@ import spacy_denkd
 from spacy_denkd import DenkdError
 from spacy_denkd.corpora.store import read_soft_labels
 from spacy_denkd.pipeline.targets import get_soft_labels
-from spacy_denkd.stages.base import Stage
+from spacy_denkd.runs.configuring import configure
+from spacy_denkd.runs.driver import plan
+from spacy_denkd.runs.methods import load_method
+from spacy_denkd.stages.base import Stage, Stored
 
 ON = '[overlay]\non = "denkd.cfg"\n[stages]\n'
 
@@ -29,7 +32,7 @@ def train(tmp_path_factory, encoder):
 
     def train(method, target=1, **settings):
         overrides = {f"components.{x}.model.tok2vec.frozen_layers": 1 for x in ("teacher", "ner")}
-        overrides.update({"training.max_steps": 3, "training.batcher.target_size": 8})
+        overrides["training.max_steps"] = 3
         overrides["teacher.training.max_steps"] = 25
         overrides["teacher.training.optimizer.head_learn_rate.rate"] = 0.02
         files = (folder / "en.conll", folder / f"{target}.conll")
@@ -62,10 +65,8 @@ def lessons(result):
 
 def mends(result):
     """The version of its mending step, if it has one."""
-    config = spacy.load(result.model).config["corpora"]["train"]
-    alone = {**config, "targets": None, "uncertainty": None}
-    steps = registry.resolve({"corpus": alone})["corpus"].steps
-    return bool(steps) and config["steps"]["mend"]["@misc"][-2:]
+    step = spacy.load(result.model).config["corpora"]["train"]["steps"]["mend"]
+    return bool(step) and step["@misc"][-2:]
 
 
 def heads(model, docs):
@@ -142,7 +143,8 @@ soft = "again"
 
 [overrides]
 other.system.seed = 7
-student.corpora.train.targets = "one-pass"
+student.corpora.train.steps.targets = {
+    "@misc": "spacy-denkd.select_targets.v1", "targets": "one-pass"}
 """
 
 
@@ -150,6 +152,7 @@ def test_a_second_teacher_and_a_second_round_are_a_config(train, tmp_path):
     (tmp_path / "two.cfg").write_text(TWO_TEACHERS_TWO_ROUNDS)
     result = train(tmp_path / "two.cfg")
     made = {x.name.split("-")[0]: x for x in result.model.parent.glob("work/[!.]*")}
+    made["other"] = max(train.folder.glob("cache/teacher-*"), key=lambda x: x.stat().st_mtime_ns)
     assert weights(result.model) == weights(made["second"]) != weights(made["student"])
     docs, labels = zip(*read_soft_labels(made["labels"], Vocab()), strict=True)
     each = [heads(model, docs).mean(axis=1) for model in (result.teacher, made["other"])]
@@ -162,7 +165,12 @@ def test_a_second_teacher_and_a_second_round_are_a_config(train, tmp_path):
     ("text", "message"),
     [
         ("distil = true", "is not valid"),
-        ("[method]\ndistil = yes\n[overrides]", "is not a method"),
+        ("[method]\ndistil = true\n[overrides]", "is not a method"),
+        (ON + "[settings]\nepochs = 3", "faulty.cfg is not valid: .*epochs"),
+        (
+            ON + "[overrides]\nadapt.training.epochs = 3",
+            'faulty.cfg overrides "adapt.training.epochs"',
+        ),
         ('[overlay]\non = "dankd.cfg"', "neither beside it nor one of ours"),
         (ON + 'adapt = {"start_from": "tutor"}', '"tutor", which is not one of its stages'),
         (ON + 'teacher = {"start_from": "student"}', "stages read each other"),
@@ -189,6 +197,73 @@ def test_each_further_encoder_gets_a_teacher_that_labels_with_the_first(train, e
     assert ents(spacy.load(second)("Luis left Oslo")) == [("Luis", "PER"), ("Oslo", "LOC")]
     with pytest.raises(DenkdError, match="Give one --encoder"):
         train("ftdt", encoder=[encoder, other])
+
+
+TWO_SOURCES_TWO_ENCODERS_TWO_ROUNDS = """
+[corpora]
+english = ["{english}"]
+boats = ["{boats}"]
+news = ["{news}"]
+
+[stages]
+bert = {{"@stages": "spacy-denkd.train.v1", "config": "teacher", "gold": ["english", "boats"]}}
+xlmr = {{"like": "bert", "encoder": "{other}"}}
+labels = {{"@stages": "spacy-denkd.label.v1", "models": ["bert", "xlmr"],
+    "text": ["target", "news"]}}
+student = {{"@stages": "spacy-denkd.train.v1", "config": "student",
+    "start_from": "xlmr", "soft": ["labels"]}}
+again = {{"@stages": "spacy-denkd.label.v1", "models": ["student"], "text": "target"}}
+second = {{"like": "student", "start_from": "student", "soft": ["labels", "again"]}}
+
+[overrides]
+bert.training.max_steps = 60
+bert.training.optimizer.head_learn_rate.rate = 0.02
+"""
+
+
+def test_two_sources_two_encoders_and_a_second_round_are_one_config(train, tmp_path, cache):
+    boats = write_columns(tmp_path / "boats.conll", [(["we", "today"], ["O", "B-DATE"])] * 30)
+    files = {"english": train.folder / "en.conll", "boats": boats, "news": train.folder / "2.conll"}
+    other = save_encoder(tmp_path / "other", "xlm-roberta")
+    text = TWO_SOURCES_TWO_ENCODERS_TWO_ROUNDS.format(**files, other=other)
+    (tmp_path / "mine.cfg").write_text(text)
+    result = train(tmp_path / "mine.cfg", overrides={}, cache=cache)
+    nlp, work = spacy.load(result.model), result.model.with_name("work")
+    assert nlp.get_pipe("ner").labels == ("DATE", "LOC", "PER", "SHIP")
+    assert ents(nlp("Luis left Oslo")) == [("Luis", "PER"), ("Oslo", "LOC")]
+    assert b"Unigram" in (result.model / "ner/model").read_bytes()
+    kinds = [b"Unigram" in x.read_bytes() for x in cache.glob("teacher-*/teacher/model")]
+    assert sorted(kinds) == [False, True]
+    config = spacy.util.load_config(work / "second.cfg", interpolate=True)
+    corpus = registry.resolve({"corpus": config["corpora"]["train"]})["corpus"]
+    sizes = [len(list(read_soft_labels(path, Vocab()))) for path in work.glob("*.zip")]
+    assert len(list(corpus(nlp))) == sum(sizes) and max(sizes) > 1.5 * min(sizes)
+
+
+def test_a_smaller_student_keeps_the_methods_recipe():
+    def student(size):
+        method = load_method("prose").with_settings(student=size)
+        return configure(method).stages["student"].resolved
+
+    usual, small, mini = map(student, ("student", "student-small", "student-mini"))
+    assert small["corpora"] == usual["corpora"]
+    assert small["components"]["ner"]["objectives"] == usual["components"]["ner"]["objectives"]
+    encoder = small["components"]["ner"]["model"]["tok2vec"]
+    assert (encoder["depth"], encoder["plain_text"]) == (5, True)
+    steps = [name for name, step in mini["corpora"]["train"]["steps"].items() if step]
+    assert steps == ["mend", "source", "swap", "recase"]
+
+
+def test_a_key_follows_the_settings_however_they_are_written(encoder, tmp_path, monkeypatch):
+    def key(method="denkd", place=encoder, **overrides):
+        run = configure(load_method(method).with_settings(encoder=place, overrides=overrides))
+        given = {name: Stored(tmp_path, name) for name in ("source", "dev", "target")}
+        return plan(run, given, tmp_path).last.key
+
+    monkeypatch.chdir(encoder.parent)
+    assert key() == key(place=encoder.name) == key(**{"training.optimizer.L2": 0.01})
+    assert key() != key("no-prior") == key(**{"adapt.components.teacher.prior_weight": 0.0})
+    assert key("prose") != key("prose", **{"student.corpora.train.steps.mend": None})
 
 
 def test_a_method_must_exist_and_fit_its_student(train):
@@ -219,13 +294,19 @@ def test_no_stage_of_any_method_sees_the_targets_labels(train, path, monkeypatch
 
     monkeypatch.setattr(Stage, "finish", finish)
     monkeypatch.setattr("spacy_denkd.runs.train.estimate_seconds", lambda *_: {})
-    stored = []
+    stored, is_mixed = [], "wikiann" in path.stem
     for target in ("tagged", "scrambled"):
         with pytest.raises(Stopped):
-            train(path.stem, target)
+            files = {"wikiann_source": "en", "wikiann_target": target} if is_mixed else {}
+            train(
+                path.stem, target, corpus={k: train.folder / f"{x}.conll" for k, x in files.items()}
+            )
         files = sorted((train.folder / f"{path.stem}-{target}").glob("work/*.spacy"))
         stored.append([file.read_bytes() for file in files])
-    assert stored[0] == stored[1] and len(stored[0]) == 3
+    assert (
+        stored[0] == stored[1]
+        and len(stored[0]) == (2 if path.stem == "ftdt" else 3) + 2 * is_mixed
+    )
 
 
 RIKD_THAT_KEEPS_ALL = """
@@ -269,7 +350,7 @@ def test_a_source_of_running_text_gets_the_method_for_it(tmp_path, capsys):
     settings = {"encoder": [encoder, encoder], "overrides": overrides}
     result = spacy_denkd.train(source, target, "cy", tmp_path / "run", **settings)
     assert "the method is prose" in capsys.readouterr().out
-    assert len(list(tmp_path.glob("run/work/masked_words*"))) == 2
+    assert len(list(tmp_path.glob("run/work/masked_words*-*"))) == 2
     first, last = (
         spacy.load(x).pipeline[0][1].model.get_ref("tok2vec").shims[0].module.pieces.weight
         for x in (result.source_teacher, result.model)

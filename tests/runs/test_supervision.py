@@ -105,10 +105,10 @@ def test_a_spacy_pipeline_stands_in_for_the_sources_labels(train, run, tmp_path,
         ("Luis", "PER"),
         ("Nautilus", "BOAT"),
     ]
-    assert "Labelling the source" in capsys.readouterr().err
+    assert "Label the source" in capsys.readouterr().out
     stamp = result.model.stat().st_mtime_ns
     assert train(**settings).model.stat().st_mtime_ns == stamp
-    assert "Labelling the source" not in capsys.readouterr().err
+    assert "Label the source" not in capsys.readouterr().out
 
 
 def test_a_token_classifier_labels_a_text_longer_than_its_window(tmp_path):

@@ -22,7 +22,7 @@ from spacy_denkd.formats import read_docs
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 from spacy_denkd.stages import labelling, training
 
-OUTPUTS = ("work/source-teacher", "teacher", "work/labels-*.zip", "model", "report.html")
+OUTPUTS = ("../user cache/teacher-*", "teacher", "work/labels-*.zip", "model", "report.html")
 # The teacher has to learn something, or the run fails.
 BRIEF = {"training.max_steps": 2, "teacher.training.max_steps": 25}
 BRIEF["teacher.training.optimizer.head_learn_rate.rate"] = 0.02
@@ -36,7 +36,7 @@ def write_text(path, count, seed=0):
 
 
 def stamps(folder):
-    return [next(folder.glob(name)).stat().st_mtime_ns for name in OUTPUTS]
+    return [max(x.stat().st_mtime_ns for x in folder.glob(name)) for name in OUTPUTS]
 
 
 def corpus_of(folder, name):
@@ -44,7 +44,7 @@ def corpus_of(folder, name):
 
 
 @pytest.fixture
-def train(tmp_path, encoder):
+def train(tmp_path, encoder, cache):
     write_columns(tmp_path / "en.conll", sentences(60))
     write_text(tmp_path / "raw.txt", 40, seed=1)
 
@@ -79,7 +79,7 @@ def test_several_files_become_a_working_pipeline(denkd, encoder, tmp_path, capsy
     train, dev = corpus_of(out, "train"), corpus_of(out, "dev")
     assert len(dev) == round(len({" ".join(words) for words, _ in rows}) / 10)
     assert {doc.text for doc in train}.isdisjoint(doc.text for doc in dev)
-    before_training = capsys.readouterr().out.split("Pipeline:")[0]
+    before_training = capsys.readouterr().out.split("Its F1")[0]
     ships = [sum(e.label_ == "SHIP" for doc in docs for e in doc.ents) for docs in (train, dev)]
     assert ["SHIP", *map(str, ships)] in [line.split() for line in before_training.splitlines()]
     assert "Expect this to take about" in before_training
@@ -147,7 +147,7 @@ def test_the_papers_configs_train_no_teacher_that_nothing_reads(train, tmp_path)
     rates = {"training.max_steps": 12, "training.optimizer.head_learn_rate.rate": 0.02}
     result = train(configs=ROOT / "configs/paper", overrides=rates)
     assert result.source_teacher is None
-    assert not (tmp_path / "out/work/source-teacher").exists()
+    assert not list(tmp_path.glob("user cache/teacher*"))
     for model in (result.teacher, result.model):
         _, component = spacy.load(model).pipeline[0]
         assert (component.decoding, component.labels) == ("argmax", ("LOC", "PER", "SHIP"))
@@ -167,7 +167,7 @@ def test_a_killed_run_resumes_from_its_last_shard(denkd, encoder, tmp_path, monk
         process.kill()
     assert process.returncode == -signal.SIGKILL
     kept, teacher = len(list(out.glob(pattern))), (out / "teacher").stat().st_mtime_ns
-    (out / ".model.half-written").mkdir()
+    (out / ".model.partial/new").mkdir(parents=True)
 
     calls, sample = [], labelling.sample
     monkeypatch.setattr(labelling, "sample", lambda *a, **k: calls.append(1) or sample(*a, **k))
@@ -234,9 +234,29 @@ def test_a_student_that_scores_nothing_fails_the_run(train, tmp_path):
         train(target=tmp_path / "none.txt")
 
 
+def test_only_a_model_that_passes_the_checks_replaces_the_last_one(train, tmp_path):
+    out, words = tmp_path / "out", ("the", "and", "saw", "in", "left")
+    first = weights(train().model)
+    second, report = weights(train(seed=1).model), (out / "report.html").read_bytes()
+    (tmp_path / "none.txt").write_text("\n".join(f"{a} {b}" for a in words for b in words))
+    (tmp_path / "dev.conll").write_text("we B-LOC\nmet O\n")
+    for failing in [{"target": tmp_path / "none.txt"}, {"dev": tmp_path / "dev.conll"}] * 2:
+        with pytest.raises(DenkdError, match=r"finds no entity|scores 0"):
+            train(**failing)
+        assert (weights(out / "previous-model"), weights(out / "model")) == (first, second)
+    assert (out / "report.html").read_bytes() == report
+
+
+def test_the_stored_method_repeats_the_run(train, tmp_path):
+    first = train(output=tmp_path / "my $run", map={"SHIP": "$HIP"})
+    again = spacy_denkd.train(method=first.model.with_name("method.cfg"), output=tmp_path / "again")
+    assert weights(again.model) == weights(first.model)
+    assert "$HIP" in spacy.load(again.model).get_pipe("ner").labels
+
+
 def test_a_small_target_and_one_in_the_sources_language_are_warned_of(train, capsys):
     train()
-    said = " ".join(capsys.readouterr().out.split("Pipeline:")[0].split())
+    said = " ".join(capsys.readouterr().out.split("Its F1")[0].split())
     assert "The target has only" in said
     assert "both look like one language" in said
 
@@ -279,6 +299,15 @@ def test_a_folder_that_it_did_not_make_is_left_alone(train, tmp_path):
         ("--training.max_step 3", 'the setting "training.max_step"'),
         ("--student.training.max_steps many", "student config is not valid"),
         ("--components.ner.decoding best", 'decoding is "best"'),
+        ("--student.corpora.train.mend false", "Did you mean student.corpora.train.steps.mend"),
+        ("--method ftdt --student.training.max_steps 3", "student, nothing is trained"),
+        ("--method ftdt --training.batcher.target_size 3", "The method ftdt sets it"),
+        ("--method no-prior --components.teacher.prior_weight 1", "The method no-prior sets it"),
+        ("--method prose --adapt.components.teacher.frequent_share 0.3", "prior.weight is 0"),
+        ("--method prose --tune.training.max_steps 3", "not made from the stage tune"),
+        ("--student student-mini --student.paths.encoder x", "no setting takes that path"),
+        ("--corpus more=raw.txt", 'no corpus "more"'),
+        ("--until dawn", "one of: teacher, adapt"),
         ("--paths.train x", "sets its own paths"),
         ("--epochs 3", "--epochs is not an option"),
         ("other.txt", "follows no option"),
@@ -310,7 +339,7 @@ def test_smaller_students_learn_from_the_same_labels(train, tmp_path):
     assert stamps(tmp_path / "out")[:3] == before[:3]
     assert len(nlp.get_pipe("ner").model.get_ref("tok2vec").shims[0].module.layers) == 1
     assert ents(nlp("we met Luis")) == [("Luis", "PER")]
-    known = "one of: student, student-cnn, student-mini, student-small"
+    known = "one of: student, student-cnn, student-mini, .*student-small"
     with pytest.raises(DenkdError, match=known):
         train(student="tiny")
 

@@ -12,7 +12,7 @@ from spacy_denkd import DenkdError
 
 CONFIGS = ROOT / "configs"
 NAMES = ["teacher", "adapt", "student", "student-small", "student-cnn", "cnn", "listener"]
-NAMES += ["paper/teacher", "paper/adapt", "paper/student", "student-mini"]
+NAMES += ["paper/teacher", "paper/adapt", "paper/student", "student-mini", "teacher-prose"]
 TEXT, FOUND = "we met Ana Ruiz in Lima", [("Ana Ruiz", "PER"), ("Lima", "LOC")]
 
 

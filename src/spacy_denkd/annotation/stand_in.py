@@ -14,7 +14,7 @@ from ..errors import DenkdError
 from ..formats.docbin import without_annotation
 from ..formats.tagged import parse_tag
 from ..nn.pretrained import from_pretrained
-from ..support.progress import progress_bar
+from ..support.progress import msg, progress_bar
 
 Found = list[tuple[int, int, str]]  # character offsets and a label
 Finder = Callable[[Sequence[str]], Iterable[Found]]
@@ -27,7 +27,8 @@ def label_with(name: str, docs: Sequence[Doc]) -> list[Doc]:
     labelled = [without_annotation(doc) for doc in docs]
     by_length = sorted(labelled, key=lambda doc: len(doc.text))  # so a batch has little padding
     found = _load(name)([doc.text for doc in by_length])
-    with progress_bar("Labelling the source", len(docs), "sentences") as bar:
+    msg.divider("Label the source")
+    with progress_bar("Labelling", len(docs), "sentences") as bar:
         for doc, entities in zip(by_length, found, strict=True):
             spans = (doc.char_span(*entity, alignment_mode="expand") for entity in entities)
             doc.ents = filter_spans(span for span in spans if span)

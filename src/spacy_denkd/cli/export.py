@@ -1,8 +1,10 @@
 from __future__ import annotations
 
+import shutil
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -59,17 +61,18 @@ def export(
     words = None
     if trim_to:
         words = {t.text for doc in read_docs(trim_to, nlp, reading, tags=False) for t in doc}
-    exported = to_int8(nlp, words)
-    # The slow work comes before anything is written, so a kill is unlikely to leave a file.
-    agreement = compare(nlp, exported, texts)
-    print(_describe(agreement, check_on or "a built-in sample in many languages"))
-    if agreement.same_tags < _LEAST_AGREEMENT:
-        raise DenkdError(
-            f"Under {_LEAST_AGREEMENT:.0%} of the tags agree, so nothing was saved. Give "
-            "--check-on some text in the pipeline's language, or more text to --trim-to."
-        )
-    with replacing(output) as temporary:
-        save_pipeline(exported, temporary)
+    # The slow work is done elsewhere, so that a kill leaves nothing beside the output.
+    with TemporaryDirectory() as folder:
+        save_pipeline(to_int8(nlp, words), saved := Path(folder, "int8"))
+        agreement = compare(nlp, load_pipeline(saved), texts)
+        print(_describe(agreement, check_on or "a built-in sample in many languages"))
+        if agreement.same_tags < _LEAST_AGREEMENT:
+            raise DenkdError(
+                f"Under {_LEAST_AGREEMENT:.0%} of the tags agree, so nothing was saved. Give "
+                "--check-on some text in the pipeline's language, or more text to --trim-to."
+            )
+        with replacing(output) as temporary:
+            shutil.move(saved, temporary)
     print(f"Saved {megabytes(output)} MB to {output}")
 
 

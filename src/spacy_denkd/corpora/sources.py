@@ -18,7 +18,9 @@ CATALOGUE: dict[str, Any] = dict(load_config(Path(__file__).with_name("sources.c
 
 def user_cache() -> Path:
     """It holds the sources, and the teachers that have seen nothing else."""
-    return Path(os.environ.get("DENKD_CACHE") or user_cache_path("spacy-denkd", False)).expanduser()
+    path = Path(os.environ.get("DENKD_CACHE") or user_cache_path("spacy-denkd", False)).expanduser()
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)  # a source may be private
+    return path
 
 
 def default_source(name: str) -> dict[str, Any] | None:

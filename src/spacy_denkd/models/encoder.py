@@ -19,6 +19,7 @@ from ..nn.cpu import has_native_bf16
 from ..nn.dense import forget_layouts
 from ..nn.packing import Packed, pack
 from ..support.batching import by_size
+from ..support.fingerprints import public_name
 from ..text.pieces import Piecer
 from ..text.tags import Ints
 from .devices import batch_size
@@ -100,7 +101,7 @@ class EncoderShim(LazyShim):
 
     def continue_from(self, other: "EncoderShim") -> bool:
         """Take over a trained encoder, unless ours names another. Then load that one."""
-        if self.settings.name != other.settings.name:
+        if other.settings.name not in (self.settings.name, public_name(self.settings.name)):
             encoder, tokenizer_json = pretrained.load_pretrained(self.settings.name)
             # One encoder may have two names, such as its hub name and a folder's.
             if not pretrained.is_origin_of(encoder, other.module):

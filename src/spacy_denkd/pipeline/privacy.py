@@ -1,7 +1,6 @@
 """What a saved pipeline leaves out, so that it can be passed on."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,8 @@ import srsly
 from spacy.language import Language
 from spacy.strings import StringStore
 from spacy.util import load_config
+
+from ..support.fingerprints import is_path, public_name
 
 # Where a config has what training read. Nothing in them is read when a pipeline loads.
 _FOR_TRAINING = ("corpora", "initialize")
@@ -53,24 +54,12 @@ def forget(nlp: Language, folder: Path) -> None:
         srsly.write_json(path, meta)
 
 
-def public_name(name: Any) -> Any:
-    """A hub name as it is, and only the last part of a folder's."""
-    return Path(name).name if _is_path(name) else name
-
-
-def _is_path(value: Any) -> bool:
-    if not isinstance(value, str) or not value or "${" in value:
-        return False
-    is_hub_like = value.count("/") <= 1 and value[0] not in "/.~" and "\\" not in value
-    return not is_hub_like or os.path.exists(value)
-
-
 def _without_paths(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _without_paths(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return [_without_paths(inner) for inner in value]
-    return None if _is_path(value) else value
+    return None if is_path(value) else value
 
 
 def _name_encoders(block: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from spacy.util import dot_to_object, load_model_from_config
 from thinc.api import Config
 
+from ..defaults import DEFAULT_ENCODER
 from ..errors import DenkdError, check_choice
 from ..stages.base import Stage
 from ..stages.configs import MAIN, SHIPPED, is_student, naming, overridden, read_config
@@ -79,6 +80,9 @@ def configure(method: Method) -> Configured:
     found = {x for by_key in own.values() for x in by_key.values()}
     for name in method.overrides.keys() - found:
         raise DenkdError(f'{method.path} overrides "{name}". {_not_found(name, configs)}')
+    encoders = {stage.encoder for name, stage in training.items() if name in used}
+    if settings.encoder not in {*encoders, DEFAULT_ENCODER}:
+        raise DenkdError(f"Each stage of {method.name} names its encoder. Leave out --encoder.")
     unread = {x: reason or _not_found(x, configs) for x, reason in unread.items() if x not in read}
     return Configured(method, {name: stages[name] for name in used}, unread)
 
@@ -155,6 +159,8 @@ def _not_found(name: str, configs: Mapping[str, Config]) -> str:
             yield from keys(value, f"{prefix}{key}.") if isinstance(value, dict) else ()
 
     known = [*keys(configs, ""), *(key for x in configs.values() for key in keys(x, ""))]
+    if name in known:
+        return "Each stage that has it has an override of its own."
     last = name.rpartition(".")[2]
     close = get_close_matches(name, [x for x in known if x.endswith(f".{last}")] or known, 1, 0.8)
     if close:

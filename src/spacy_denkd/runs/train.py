@@ -128,7 +128,6 @@ def run_method(
         print(f"Skipping '{until or method.name}': nothing changed")
 
     with claimed(folder):
-        shared.mkdir(mode=0o777 if cache else 0o700, parents=True, exist_ok=True)
         for path, docs in files.items():
             write_docbin(path, docs)
         for name, stage in planned.stages.items():

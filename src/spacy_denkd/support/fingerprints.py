@@ -1,9 +1,11 @@
 """Short digests that tell whether finished work still fits its inputs."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b, file_digest
 from pathlib import Path
+from typing import Any
 
 from spacy.tokens import Doc
 
@@ -33,6 +35,21 @@ def files_fingerprint(name: str, pattern: str = "**/*") -> str:
     files = [file for file in path.glob(pattern) if file.is_file()] if path.is_dir() else [path]
     stats = {file.relative_to(path).as_posix(): file.stat() for file in files}
     return fingerprint({name: [stat.st_size, stat.st_mtime_ns] for name, stat in stats.items()})
+
+
+def is_path(value: object) -> bool:
+    """Whether a config's value names a place on this machine, and not one on the hub."""
+    if not isinstance(value, str) or not value or "${" in value:
+        return False
+    is_hub_like = value.count("/") <= 1 and value[0] not in "/.~" and "\\" not in value
+    return not is_hub_like or os.path.exists(value)
+
+
+def public_name(name: Any) -> Any:
+    """A hub name as it is. Of a folder, its last part, and a digest to tell it from namesakes."""
+    if not is_path(name):
+        return name
+    return f"{Path(name).resolve().name}-{fingerprint(files_fingerprint(name))[:8]}"
 
 
 def contents_fingerprint(paths: Iterable[Path]) -> str:

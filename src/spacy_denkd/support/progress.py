@@ -1,4 +1,5 @@
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import TypeVar
@@ -7,13 +8,14 @@ from tqdm import tqdm
 from wasabi import Printer
 
 T = TypeVar("T")
+_LOG_SECONDS = 60
 
 msg = Printer(pretty=bool(sys.stdout and sys.stdout.isatty()))  # a log gets no colour
 
 
 class _Lines(tqdm):
     def display(self, *_: object, **__: object) -> bool:
-        if self.n and not self.disable:  # which it is as it closes
+        if self.n and time.time() - self.start_t >= _LOG_SECONDS and not self.disable:
             print(self, file=sys.stderr, flush=True)
         return False
 
@@ -27,7 +29,7 @@ def progress_bar(description: str, total: int | None, unit: str) -> tqdm:
     if sys.stderr.isatty():
         return tqdm(mininterval=0.5, maxinterval=0.5, **settings)
     line = "{desc}: {n} of {total}{unit}, {remaining} left" if total else "{desc}: {n}{unit}"
-    return _Lines(mininterval=60, miniters=1, bar_format=line, leave=False, **settings)
+    return _Lines(mininterval=_LOG_SECONDS, miniters=1, bar_format=line, leave=False, **settings)
 
 
 def counted(items: Iterable[T], description: str, unit: str) -> Iterator[T]:
