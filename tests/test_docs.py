@@ -1,6 +1,7 @@
 import inspect
 import re
 import shlex
+import shutil
 import tomllib
 from functools import partial
 from importlib.metadata import distribution
@@ -9,13 +10,13 @@ from pathlib import Path
 import pytest
 import spacy
 import srsly
-from helpers import QUICK, ROOT, ents, python, sentences, write_columns
+from helpers import QUICK, ROOT, ents, python, save_encoder, sentences, write_columns
 from spacy.util import load_config_from_str, load_model_from_config
 
 import spacy_denkd
 from spacy_denkd.formats import read_docs
 
-PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
+PAGES = ["README.md", "CHANGELOG.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
 
 
 def page(name):
@@ -80,7 +81,6 @@ def test_the_export_example_runs(run, denkd, tmp_path, monkeypatch):
 
 def test_a_csv_becomes_an_installed_package(denkd, encoder, uner, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    write_columns(tmp_path / "english.conll", sentences(200))
     write_columns(tmp_path / "test.conll", sentences(30, seed=1))
     articles = [f'{i},"{" ".join(words)}"' for i, (words, _) in enumerate(sentences(200, seed=2))]
     (tmp_path / "articles.csv").write_text("\n".join(["id,body", *articles]))
@@ -107,7 +107,7 @@ def test_a_csv_becomes_an_installed_package(denkd, encoder, uner, tmp_path, monk
 def test_the_json_lines_example_reads(tmp_path):
     (tmp_path / "a.jsonl").write_text(blocks("docs/formats.md", "json")[0])
     docs = read_docs(tmp_path / "a.jsonl", spacy.blank("xx"))
-    assert [ents(doc) for doc in docs] == [[("Lima", "LOC")]] * 3 + [[]]
+    assert [ents(doc) for doc in docs] == [[("Lima", "LOC")]] * 5 + [[]]
 
 
 def test_the_reference_names_every_registered_function_and_setting():
@@ -121,7 +121,7 @@ def test_the_reference_names_every_registered_function_and_setting():
 
 
 def test_the_tables_are_those_that_make_docs_writes(tmp_path):
-    for name in PAGES[1:]:
+    for name in PAGES[2:]:
         emptied = re.sub(r"(<!-- table: \w+ -->\n)(\|.*\n)+", r"\1", page(name))
         (tmp_path / name.removeprefix("docs/")).write_text(emptied, encoding="utf-8")
     python(ROOT / "benchmarks/tables.py", tmp_path)
@@ -185,3 +185,16 @@ def test_the_experiment_example_runs_with_the_example_method(
     options = ("--wikiann", wikiann, "--encoder", encoder, "--training.max_steps", 1)
     assert denkd(*arguments, *options) == 0
     assert list(srsly.read_json("grid/results.json")["f1"]["no"]) == ["denkd", "mine"]
+
+
+def test_the_method_with_two_teachers_runs(denkd, encoder, uner, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    other = save_encoder(tmp_path / "other", "xlm-roberta")
+    method = blocks("docs/architecture.md", "ini")[0]
+    Path("a.cfg").write_text(method.replace("FacebookAI/xlm-roberta-base", str(other)))
+    shutil.copytree(shutil.copytree(uner, "uner") + "/en_ewt", "uner/pt_bosque")
+    write_columns(tmp_path / "nl.conll", sentences(30, seed=2))
+    data = ("--target", "nl.conll", "--lang", "nl", "--uner", "uner", "--encoder", encoder)
+    assert denkd("train", *data, "--method", "a.cfg", "--output", "nl", *QUICK) == 0
+    assert {"other", "again", "second"} < srsly.read_json("nl/denkd-run.json")["seconds"].keys()
+    assert ents(spacy.load("nl/model")("Luis left Oslo")) == [("Luis", "PER"), ("Oslo", "LOC")]

@@ -9,7 +9,7 @@ from spacy.util import registry
 from spacy.vocab import Vocab
 
 from spacy_denkd import DenkdError
-from spacy_denkd.corpora.preparation import Corpus, prepare
+from spacy_denkd.corpora import preparation
 from spacy_denkd.corpora.store import read_soft_labels
 from spacy_denkd.formats.reading import Reading
 from spacy_denkd.pipeline.targets import get_soft_labels
@@ -20,10 +20,10 @@ from spacy_denkd.text.tags import tag_names
 def prepared(path, **settings):
     english = write_columns(path.with_name("en.conll"), sentences(20))
     corpora = {
-        x: Corpus([str(path)], is_raw=x == "target", **settings) for x in ("target", "dev", "gold")
+        x: preparation.Corpus([str(path)], is_raw=x == "target", **settings) for x in ("target", "dev", "gold")
     }
-    corpora["source"] = Corpus([str(english)])
-    return prepare(corpora, blank_pipeline(), Reading(), seed=0, locate=None)
+    corpora["source"] = preparation.Corpus([str(english)])
+    return preparation.prepare(corpora, blank_pipeline(), Reading(), seed=0, locate=None)
 
 
 def test_a_labelled_target_file_loses_its_labels(corpus):
