@@ -343,8 +343,7 @@ commands:
     help: "After `demo`, measure how time and memory grow with the input"
     script:
       - "python benchmarks/scaling.py demo/es/model assets/es-raw.txt metrics/scaling.json --layers 2"
-      - "python benchmarks/command_costs.py metrics/costs.json"
-      - "python benchmarks/limits.py metrics/limits.json"
+      - "python benchmarks/command_costs.py metrics/costs.json metrics/limits.json"
     deps:
       - "demo/es/model"
     outputs:

@@ -16,7 +16,11 @@ from spacy.util import load_config_from_str, load_model_from_config
 import spacy_denkd
 from spacy_denkd.formats import read_docs
 
-PAGES = ["README.md", "CHANGELOG.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
+PAGES = [
+    "README.md",
+    "CHANGELOG.md",
+    *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md"))),
+]
 
 
 def page(name):

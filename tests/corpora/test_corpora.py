@@ -20,7 +20,8 @@ from spacy_denkd.text.tags import tag_names
 def prepared(path, **settings):
     english = write_columns(path.with_name("en.conll"), sentences(20))
     corpora = {
-        x: preparation.Corpus([str(path)], is_raw=x == "target", **settings) for x in ("target", "dev", "gold")
+        x: preparation.Corpus([str(path)], is_raw=x == "target", **settings)
+        for x in ("target", "dev", "gold")
     }
     corpora["source"] = preparation.Corpus([str(english)])
     return preparation.prepare(corpora, blank_pipeline(), Reading(), seed=0, locate=None)

@@ -58,8 +58,8 @@ def test_only_text_with_some_mistakes_may_raise_the_confidence(mistakes, tempera
 def test_the_threshold_is_the_lowest_that_reaches_the_precision():
     confidence = np.array([0.95, 0.9, 0.8, 0.7, 0.6, 0.5])
     outcomes = Outcomes([], [], confidence, np.array([0, 1, 1, 1, 0, 0], dtype=bool))
-    assert find_threshold(outcomes, 0.75) == pytest.approx((0.601, 0.75, 4 / 6))
-    assert find_threshold(outcomes, 0.5) == (0, 0.5, 1)
+    assert find_threshold(outcomes, 0.75) == pytest.approx((0.601, 4 / 6, 0.75))
+    assert find_threshold(outcomes, 0.5) == (0, 1, 0.5)
     assert find_threshold(outcomes, 0.9) is None
 
 

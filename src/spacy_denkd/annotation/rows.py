@@ -1,5 +1,6 @@
 """The row that a text and its entities become, in every output format."""
 
+import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -40,3 +41,9 @@ class Tagged(NamedTuple):
 def other_fields(record: Record) -> dict[str, Any]:
     """A column called "text" is among them if --text-column named another."""
     return without_names(record.fields, ("text", "spans", "uncertainty"))
+
+
+def with_fields(record: Record, doc: Doc) -> Doc:
+    if fields := other_fields(record):
+        doc.user_data["fields"] = json.dumps(fields, ensure_ascii=False, default=str)
+    return doc

@@ -1,18 +1,13 @@
-from __future__ import annotations
-
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ..errors import check_range
 from .common import check_apart, check_labels, check_pipeline_output, load_pipeline
 from .options import Encoding, Force, GpuId, Ignore, InputFormat, Map, Model, TextColumn
-
-if TYPE_CHECKING:
-    from ..evaluation.outcomes import Outcomes
 
 _PRECISIONS = [0.8, 0.9, 0.95]
 
@@ -36,7 +31,7 @@ def calibrate(
     """Fit a model's confidence to labelled text, and find thresholds for min_confidence."""
     from wasabi import table
 
-    from ..evaluation.calibration import fit_temperature
+    from ..evaluation.calibration import find_threshold, fit_temperature
     from ..evaluation.outcomes import Scored
     from ..evaluation.uncertainty import calibration_error
     from ..formats import read_gold
@@ -67,15 +62,10 @@ def calibrate(
     errors = [calibration_error(x.confidence, x.right) for x in (before, after)]
     print(f"Fitted the temperature {student.temperature} to {len(after.right):,} entities.")
     print(f"Their calibration error went from {errors[0]:.3f} to {errors[1]:.3f}.")
-    rows = [_row(after, wanted) for wanted in precision or _PRECISIONS]
+    rows = []
+    for wanted in precision or _PRECISIONS:
+        cut = find_threshold(after, wanted)
+        found = cut and (cut.min_confidence, f"{cut.precision:.1%}", f"{cut.kept:.1%}")
+        rows.append((f"{wanted:.1%}", *(found or ("out of reach", "-", "-"))))
     print(table(rows, header=("Wanted", "min_confidence", "Precision", "Kept"), divider=True))
     print(f"Saved to {output}")
-
-
-def _row(outcomes: Outcomes, wanted: float) -> tuple[str, str, str, str]:
-    from ..evaluation.calibration import find_threshold
-
-    found = find_threshold(outcomes, wanted)
-    if found is None:
-        return f"{wanted:.1%}", "out of reach", "-", "-"
-    return f"{wanted:.1%}", f"{found.min_confidence}", f"{found.precision:.1%}", f"{found.kept:.1%}"

@@ -24,9 +24,8 @@ def config(
     text = read_config(path).to_str(interpolate=False)
     if output:
         check_output_file(output, str(path))
-        check_not_edited(
-            output, force or (output.is_file() and output.read_bytes() == f"{text}\n".encode())
-        )
+        is_same = output.is_file() and output.read_bytes() == f"{text}\n".encode()
+        check_not_edited(output, force or is_same)
         write_text(output, text)
     else:
         print(text)

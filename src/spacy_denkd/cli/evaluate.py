@@ -8,16 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import DenkdError, check_range
+from . import options
 from .common import check_labels, check_output_file, load_pipeline
-from .options import (
-    Encoding,
-    GpuId,
-    Ignore,
-    InputFormat,
-    Map,
-    TextColumn,
-    read_overrides,
-)
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -44,12 +36,12 @@ def evaluate(
     gold_tokens: Annotated[
         bool, typer.Option("--gold-tokens", help="Use the file's tokens, not the pipeline's.")
     ] = False,
-    map: Map = None,
-    ignore: Ignore = None,
-    text_column: TextColumn = None,
-    input_format: InputFormat = None,
-    encoding: Encoding = None,
-    gpu_id: GpuId = -1,
+    map: options.Map = None,
+    ignore: options.Ignore = None,
+    text_column: options.TextColumn = None,
+    input_format: options.InputFormat = None,
+    encoding: options.Encoding = None,
+    gpu_id: options.GpuId = -1,
 ) -> None:
     """Score any pipeline's entities: raw text in, character offsets out.
 
@@ -66,7 +58,7 @@ def evaluate(
     from ..runs.folder import read_outputs, read_state
     from ..support.files import write_json
 
-    overrides = read_overrides(context, "Put --against before another pipeline.")
+    overrides = options.read_overrides(context, "Put --against before another pipeline.")
     check_range("--limit", limit, 0)
     for output in filter(None, (json, report)):
         check_output_file(output, gold, model)

@@ -6,17 +6,7 @@ import typer
 
 from ..defaults import DEFAULT_ENCODER, DEFAULT_MAX_TARGET
 from ..errors import DenkdError, check_range
-from .options import (
-    DEFAULT_RAY_CPUS,
-    Configs,
-    Encoder,
-    GpuId,
-    Ray,
-    RayCpus,
-    Samples,
-    StudentConfig,
-    read_overrides,
-)
+from . import options
 
 
 def experiment(
@@ -27,19 +17,19 @@ def experiment(
     seeds: Annotated[int, typer.Option(help="How many, from 0.")] = 1,
     wikiann: Annotated[str, typer.Option(help="A hub name or a folder.")] = "unimelb-nlp/wikiann",
     split: Annotated[str, typer.Option(help="What to score on: test or validation.")] = "test",
-    encoder: Encoder = DEFAULT_ENCODER,
-    configs: Configs = None,
-    student: StudentConfig = None,
+    encoder: options.Encoder = DEFAULT_ENCODER,
+    configs: options.Configs = None,
+    student: options.StudentConfig = None,
     max_target: Annotated[
         int, typer.Option(help="Use the first so many target sentences. 0 is all.")
     ] = DEFAULT_MAX_TARGET,
-    samples: Samples = None,
+    samples: options.Samples = None,
     cache: Annotated[
         Path | None, typer.Option(help="A folder in which experiments share their stages.")
     ] = None,
-    ray: Ray = None,
-    ray_cpus: RayCpus = DEFAULT_RAY_CPUS,
-    gpu_id: GpuId = -1,
+    ray: options.Ray = None,
+    ray_cpus: options.RayCpus = options.DEFAULT_RAY_CPUS,
+    gpu_id: options.GpuId = -1,
 ) -> None:
     """Compare methods on WikiANN, over languages and seeds.
 
@@ -48,7 +38,9 @@ def experiment(
     from ..experiment import grid, tables
     from ..runs.methods import load_method
 
-    overrides = read_overrides(context, "Join languages or methods with commas, as in es,hi.")
+    overrides = options.read_overrides(
+        context, "Join languages or methods with commas, as in es,hi."
+    )
     codes = _listed("--langs", langs.lower())
     check_range("seeds", seeds, 1, 100)
     if ray and Path(encoder).is_dir():

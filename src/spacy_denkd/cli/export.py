@@ -1,20 +1,15 @@
-from __future__ import annotations
-
 import shutil
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ..errors import DenkdError
 from .common import check_apart, check_pipeline_output, load_pipeline
 from .options import Encoding, Force, InputFormat, JoinLines, Model, TextColumn
-
-if TYPE_CHECKING:
-    from ..export.pipeline import Agreement
 
 _CHECKED_SENTENCES = 500
 _LEAST_AGREEMENT = 0.9
@@ -65,7 +60,7 @@ def export(
     with TemporaryDirectory() as folder:
         save_pipeline(to_int8(nlp, words), saved := Path(folder, "int8"))
         agreement = compare(nlp, load_pipeline(saved), texts)
-        print(_describe(agreement, check_on or "a built-in sample in many languages"))
+        print(f"On {check_on or 'a built-in sample in many languages'}, {agreement}")
         if agreement.same_tags < _LEAST_AGREEMENT:
             raise DenkdError(
                 f"Under {_LEAST_AGREEMENT:.0%} of the tags agree, so nothing was saved. Give "
@@ -74,12 +69,3 @@ def export(
         with replacing(output) as temporary:
             shutil.move(saved, temporary)
     print(f"Saved {megabytes(output)} MB to {output}")
-
-
-def _describe(agreement: Agreement, text: str) -> str:
-    line = f"On {text}, {agreement.same_tags:.1%} of {agreement.tokens:,} tokens keep their tag."
-    if agreement.f1 is None:
-        return f"{line} Neither pipeline finds an entity there."
-    return (
-        f"{line} Against the original's {agreement.entities:,} entities, F1 is {agreement.f1:.1%}."
-    )

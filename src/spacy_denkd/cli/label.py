@@ -4,17 +4,8 @@ from typing import Annotated
 import typer
 
 from ..defaults import DEFAULT_SAMPLES
+from . import options
 from .common import check_output_file, load_pipeline, ray_mapper
-from .options import (
-    DEFAULT_RAY_CPUS,
-    Encoding,
-    GpuId,
-    InputFormat,
-    JoinLines,
-    Ray,
-    RayCpus,
-    TextColumn,
-)
 
 
 def label(
@@ -28,13 +19,13 @@ def label(
     plain: Annotated[
         bool, typer.Option("--plain", help="Add a pass without dropout, for the ablations.")
     ] = False,
-    text_column: TextColumn = None,
-    input_format: InputFormat = None,
-    join_lines: JoinLines = False,
-    encoding: Encoding = None,
-    ray: Ray = None,
-    ray_cpus: RayCpus = DEFAULT_RAY_CPUS,
-    gpu_id: GpuId = -1,
+    text_column: options.TextColumn = None,
+    input_format: options.InputFormat = None,
+    join_lines: options.JoinLines = False,
+    encoding: options.Encoding = None,
+    ray: options.Ray = None,
+    ray_cpus: options.RayCpus = options.DEFAULT_RAY_CPUS,
+    gpu_id: options.GpuId = -1,
 ) -> None:
     """Give raw text Monte-Carlo soft labels, for students to train on."""
     from ..formats import read_docs

@@ -3,19 +3,7 @@ from typing import Annotated
 
 import typer
 
-from .options import (
-    Configs,
-    Encoding,
-    GpuId,
-    Ignore,
-    InputFormat,
-    JoinLines,
-    Map,
-    Samples,
-    StudentConfig,
-    TextColumn,
-    read_overrides,
-)
+from . import options
 
 
 def train(
@@ -25,7 +13,7 @@ def train(
         list[str] | None, typer.Option(help="Raw text in your language. Repeats.")
     ] = None,
     lang: Annotated[str | None, typer.Option(help="Its language code. Any is accepted.")] = None,
-    text_column: TextColumn = None,
+    text_column: options.TextColumn = None,
     method: Annotated[
         str | None, typer.Option(help="quick, prose, denkd, a baseline or a .cfg. Default: prose.")
     ] = None,
@@ -52,12 +40,12 @@ def train(
     encoder: Annotated[
         list[str] | None, typer.Option(help="A hub name or a folder. Repeats. Default: mBERT.")
     ] = None,
-    configs: Configs = None,
-    student: StudentConfig = None,
+    configs: options.Configs = None,
+    student: options.StudentConfig = None,
     max_target: Annotated[
         int | None, typer.Option(help="Use a sample of so many target sentences. 0 is all.")
     ] = None,
-    samples: Samples = None,
+    samples: options.Samples = None,
     seed: Annotated[int | None, typer.Option(help="The seed of every stage. Default: 0.")] = None,
     as_given: Annotated[
         bool, typer.Option("--as-given", help="Take the data and the steps as they are.")
@@ -66,12 +54,12 @@ def train(
     cache: Annotated[
         Path | None, typer.Option(help="For sources and their teachers. Default: your own cache.")
     ] = None,
-    map: Map = None,
-    ignore: Ignore = None,
-    input_format: InputFormat = None,
-    join_lines: JoinLines = False,
-    encoding: Encoding = None,
-    gpu_id: GpuId = -1,
+    map: options.Map = None,
+    ignore: options.Ignore = None,
+    input_format: options.InputFormat = None,
+    join_lines: options.JoinLines = False,
+    encoding: options.Encoding = None,
+    gpu_id: options.GpuId = -1,
 ) -> None:
     """Train a recogniser from raw text in your language, with no label in it.
 
@@ -81,4 +69,6 @@ def train(
     from ..runs import train as run
 
     given = {name: x for name, x in context.params.items() if x is not False and x != ()}
-    run.train(**given, overrides=read_overrides(context, "Repeat --source or --target for it."))
+    run.train(
+        **given, overrides=options.read_overrides(context, "Repeat --source or --target for it.")
+    )

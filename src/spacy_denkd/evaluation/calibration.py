@@ -1,9 +1,8 @@
-from typing import NamedTuple
-
 import numpy as np
 
 from ..errors import DenkdError
 from ..text.tags import Floats
+from .curves import Cut, cuts
 from .outcomes import Outcomes, Scored, judge
 
 MIN_ENTITIES = 20
@@ -13,12 +12,6 @@ _LOWEST, _HIGHEST = 0.2, 10.0
 
 class TooFewEntities(DenkdError):
     pass
-
-
-class Threshold(NamedTuple):
-    min_confidence: float
-    precision: float
-    kept: float  # the share of predicted entities
 
 
 def fit_temperature(scored: Scored, decoding: str, present: float | None = None) -> float:
@@ -55,10 +48,7 @@ def fit_temperature(scored: Scored, decoding: str, present: float | None = None)
     return round(best, 3)
 
 
-def find_threshold(outcomes: Outcomes, precision: float) -> Threshold | None:
+def find_threshold(outcomes: Outcomes, precision: float) -> Cut | None:
     """The lowest threshold, in steps of 0.001, at which the kept entities are this precise."""
-    for threshold in (np.arange(1000) / 1000).tolist():
-        kept = outcomes.right[outcomes.confidence >= threshold]
-        if len(kept) and kept.mean() >= precision:
-            return Threshold(threshold, float(kept.mean()), len(kept) / len(outcomes.right))
-    return None
+    steps = cuts(outcomes.confidence, outcomes.right, tuple((np.arange(1000) / 1000).tolist()))
+    return next((cut for cut in steps if cut.precision >= precision), None)

@@ -26,6 +26,12 @@ class Agreement:
     entities: int  # that the original finds
     f1: float | None  # with the original's entities as the truth
 
+    def __str__(self) -> str:
+        line = f"{self.same_tags:.1%} of {self.tokens:,} tokens keep their tag."
+        if self.f1 is None:
+            return f"{line} Neither pipeline finds an entity there."
+        return f"{line} Against the original's {self.entities:,} entities, F1 is {self.f1:.1%}."
+
 
 def to_int8(nlp: Language, trim_to: Iterable[str] | None = None) -> Language:
     """A copy of `nlp` whose student has an int8 encoder, trimmed to these words if any."""

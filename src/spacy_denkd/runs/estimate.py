@@ -2,9 +2,8 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from spacy.tokens import Doc
@@ -12,93 +11,71 @@ from spacy.training import Example
 from spacy.util import load_model_from_config
 
 from ..formats.docbin import without_annotation
-from ..models.sampling import sample
 from ..pipeline.base import TaggerPipe, find_component
 from ..stages.base import Stage, Stored
 from ..stages.calibration import SCORED_SENTENCES, CalibrationStage
 from ..stages.labelling import LabellingStage
-from ..stages.training import FirstHeadStage, TrainingStage
+from ..stages.training import TrainingStage
 
-_PROBE_DOCS = 16
+_PROBE_DOCS = 12
 _USUAL_BATCH = 32
-_DEV_SENTENCES = 300  # that a training stage scores, at its start and at its end
-
-
-class _Pace:
-    """The seconds that an untrained model takes for an average doc of a corpus."""
-
-    def __init__(self, stage: TrainingStage, gold: Sequence[Doc]) -> None:
-        start = time.perf_counter()
-        nlp = load_model_from_config(stage.whole_config, auto_fill=True)
-        self.pipe = find_component(nlp, TaggerPipe)
-        examples = [Example(without_annotation(doc), doc) for doc in gold if doc.ents]
-        self.pipe.initialize(lambda: examples)
-        self._learn(list(gold[:1]))  # the first call sets up torch's threads
-        self.loading = min(10.0, time.perf_counter() - start)  # it may have included a download
-        self.work: dict[str, Callable[[list[Doc]], object]] = {
-            "learn": self._learn,
-            "predict": self.pipe.tag_scores,
-            "sample": partial(sample, self.pipe.model, passes=1, seed=0),
-        }
-        self.known: dict[tuple[str, int], float] = {}
-
-    def __call__(self, work: str, docs: Sequence[Doc]) -> float:
-        if (work, id(docs)) not in self.known:
-            probe = list(docs[:: max(1, len(docs) // _PROBE_DOCS)][:_PROBE_DOCS])
-            start = time.perf_counter()
-            self.work[work](probe)
-            each_word = (time.perf_counter() - start) / sum(map(len, probe))
-            self.known[work, id(docs)] = each_word * sum(map(len, docs)) / len(docs)
-        return self.known[work, id(docs)]
-
-    def _learn(self, docs: list[Doc]) -> None:
-        logits, backprop = self.pipe.model.begin_update(docs)
-        backprop(logits)
+_LOADING_SECONDS = 3
 
 
 def estimate_seconds(
     stages: Sequence[Stage], corpora: Mapping[Path, Sequence[Doc]], gold: Sequence[Doc]
 ) -> dict[Stage, float]:
     """For each stage of a kind that it knows. This loads the encoders, and so checks them too."""
-    paces: dict[str, _Pace] = {}
+    pipes: dict[str, TaggerPipe] = {}
+    paces: dict[tuple[str, int, bool], float] = {}
 
-    def pace_of(stage: Stage | Stored) -> _Pace:
+    def tagger_of(stage: Stage | Stored) -> TrainingStage:
         if not isinstance(stage, TrainingStage):
-            return pace_of(next(iter(getattr(stage, "needs", {}).values())))
-        if all("window" not in block for block in stage.encoders) and stage.encoders:
+            return tagger_of(next(iter(getattr(stage, "needs", {}).values())))
+        if stage.encoders and all("window" not in block for block in stage.encoders):
             # Masked words cost about what tagging does.
-            return pace_of(next(x for x in stages if stage in x.needs.values()))
-        name = json.dumps(stage.encoders)
-        paces[name] = paces.get(name) or _Pace(stage, gold)
-        return paces[name]
+            return tagger_of(next(x for x in stages if stage in x.needs.values()))
+        return stage
 
     def docs_of(need: Stage | Stored) -> Sequence[Doc]:
         return docs_of(need.needs["text"]) if isinstance(need, Stage) else corpora[need.output]
 
+    def cost(stage: Stage, part: str, most: float, *, learns: bool = False) -> float:
+        """The seconds for so many of an input's docs, on a model that is not trained."""
+        tagger, docs = tagger_of(stage), docs_of(stage.needs[part])
+        if (name := json.dumps(tagger.encoders)) not in pipes:
+            nlp = load_model_from_config(tagger.whole_config, auto_fill=True)
+            pipes[name] = find_component(nlp, TaggerPipe)
+            pipes[name].initialize(
+                lambda: [Example(without_annotation(x), x) for x in gold if x.ents]
+            )
+        if (name, id(docs), learns) not in paces:
+            probe = list(docs[:: max(1, len(docs) // _PROBE_DOCS)][:_PROBE_DOCS])
+            for _ in range(2):  # the first call compiles kernels
+                start = time.perf_counter()
+                logits, backprop = pipes[name].model(probe, is_train=learns)
+                if learns:
+                    backprop(logits)
+            each_word = (time.perf_counter() - start) / sum(map(len, probe))
+            paces[name, id(docs), learns] = each_word * sum(map(len, docs)) / len(docs)
+        return min(most, len(docs)) * paces[name, id(docs), learns]
+
     def seconds(stage: Stage) -> float:
-        pace, needs = pace_of(stage), stage.needs
         if isinstance(stage, LabellingStage):
-            docs, settings = docs_of(stage), stage.settings()
-            each = settings["samples"] and settings["samples"] * pace("sample", docs)
-            each += (settings["plain"] or not settings["samples"]) * pace("predict", docs)
-            return (len(needs) - 1) * (pace.loading + len(docs) * each)
-        if isinstance(stage, CalibrationStage):
-            docs = docs_of(needs["gold"])
-            return pace.loading + min(len(docs), SCORED_SENTENCES) * pace("predict", docs)
-        total = 2 * pace.loading
-        if isinstance(stage, TrainingStage) and not isinstance(stage, FirstHeadStage):
-            training = stage.resolved["training"]
-            for part in needs.keys() & {"train", "dev", "target", "labels"}:
-                docs = docs_of(needs[part])
-                if part == "dev":
-                    total += 2 * min(len(docs), _DEV_SENTENCES) * pace("predict", docs)
-                    continue
-                setting = "target_size" if part in ("target", "labels") else "source_size"
-                size = training["batcher"].get(setting, training["batcher"].get("size"))
-                size = min(len(docs), size if isinstance(size, int) else _USUAL_BATCH)
-                # The prior runs the model once more on raw text.
-                each = pace("learn", docs) + (pace("predict", docs) if part == "target" else 0)
-                total += training["max_steps"] * size * each
+            passes = max(1, stage.settings()["samples"] + stage.settings()["plain"])
+            return (len(stage.needs) - 1) * passes * cost(stage, "text", float("inf"))
+        if not isinstance(stage, TrainingStage):
+            return cost(stage, "gold", SCORED_SENTENCES)
+        config, total = stage.resolved, 0.0
+        if "dev" in stage.needs:  # it is scored at the start and at the end
+            total += 2 * cost(stage, "dev", config["corpora"]["dev"].get("limit") or float("inf"))
+        for part in stage.needs.keys() & {"train", "target", "labels"}:
+            batcher = config["training"]["batcher"]
+            size = batcher.get(
+                "source_size" if part == "train" else "target_size", batcher.get("size")
+            )
+            size = size if isinstance(size, int) else _USUAL_BATCH
+            total += config["training"]["max_steps"] * cost(stage, part, size, learns=True)
         return total
 
     found: dict[Stage, float] = {}
@@ -106,5 +83,5 @@ def estimate_seconds(
         if isinstance(stage, TrainingStage | LabellingStage | CalibrationStage):
             # What it reads may be of a kind from elsewhere, whose cost is unknown.
             with suppress(KeyError, StopIteration):
-                found[stage] = seconds(stage)
+                found[stage] = _LOADING_SECONDS + seconds(stage)
     return found

@@ -77,5 +77,5 @@ def print_ending(method: Method, folder: Path, target: Sequence[Doc]) -> None:
 
 def _duration(seconds: float) -> str:
     if seconds < 90:
-        return f"{max(2, seconds):.0f} seconds"
+        return f"{seconds:.0f} seconds"
     return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.1f} hours"
