@@ -33,11 +33,11 @@ def read_scores(folder: Path, corpora: list[str]) -> Scores:
 
 
 def score_table(scores: Scores) -> list[list[str]]:
-    rows = [
-        [name, *(f"{f1:.1f}" for f1 in (*x.values(), mean(x.values())))]
-        for name, x in scores.items()
-    ]
-    return [["F1", *scores["default"], "mean"], *rows]
+    rows, default = [], scores["default"]
+    for name in filter("default".__ne__, scores):
+        gaps = [f1 - default[corpus] for corpus, f1 in scores[name].items()]
+        rows.append([name, *(f"{gap:+.1f}" for gap in (*gaps, mean(gaps)))])
+    return [["F1 against `default`", *default, "mean"], *rows]
 
 
 def speed_table(speeds: dict[str, Any]) -> list[list[str]]:

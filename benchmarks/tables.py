@@ -163,9 +163,7 @@ def speed() -> Rows:
 @table
 def small() -> Rows:
     scores = read_scores(RESULTS, ["es", "pt_bosque"])
-    yield "F1", "Spanish WikiANN", "pt_bosque"
-    for name in ("default", "small", "small-int8"):
-        yield name, *(f"{x:.1f}" for x in scores[name].values())
+    return score_table({name: scores[name] for name in ("default", "small", "small-int8")})
 
 
 @table

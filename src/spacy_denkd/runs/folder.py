@@ -67,10 +67,10 @@ def record_outputs(
     folder: Path, outputs: Mapping[str, Path], seconds: Mapping[str, float], machine: Any
 ) -> None:
     """Say where a run's pipelines are, for `denkd evaluate`. The folder may be moved."""
-    state = read_state(folder)
-    places = {
-        k: str(x.relative_to(folder) if x.is_relative_to(folder) else x) for k, x in outputs.items()
-    }
+    state, root, places = read_state(folder), folder.resolve(), {}
+    for role, path in outputs.items():
+        path = path.resolve()
+        places[role] = str(path.relative_to(root) if path.is_relative_to(root) else path)
     if "model" not in outputs:  # it ran only some of its stages
         places = state.get("outputs", {}) | places
     timed = {"seconds": {**state.get("seconds", {}), **seconds}, "machine": machine}

@@ -107,6 +107,8 @@ def run_method(
     wanted = [run.stages[x] for x in upstream(run.stages, [until or method.outputs["model"]])]
     files: Files = {}
     corpora = read_corpora(method, wanted, work, shared, files)
+    if other and until not in (None, *other.stages):
+        other = None
     if other and corpora.is_prose:
         print("The source is running text, so the method is prose.")
     elif other:

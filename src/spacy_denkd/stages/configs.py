@@ -74,5 +74,5 @@ def overridden(config: Config, overrides: Mapping[str, Any]) -> Config:
 def naming(what: str) -> Iterator[None]:
     try:
         yield
-    except (ValueError, TypeError, KeyError) as error:  # confection's errors are ValueErrors
+    except (ValueError, TypeError, KeyError, AttributeError) as error:  # confection raises the first
         raise DenkdError(f"{what} is not valid: {' '.join(str(error).split())[:400]}") from error
