@@ -235,6 +235,6 @@ def test_labelled_splits_need_not_be_named_alike(tmp_path):
 
 @pytest.mark.parametrize("name", ["a.txt.zst", "a.spacy.zst", "a.txt.lz4"])
 def test_what_cannot_be_decompressed_gets_a_message(tmp_path, name):
-    (tmp_path / name).write_text("not compressed")
-    with pytest.raises(DenkdError, match=r"damaged|not a whole|Unpack it"):
+    (tmp_path / name).write_bytes(b"\xff not compressed")
+    with pytest.raises(DenkdError, match=r"damaged|not a whole|Unpack it|not utf-8"):
         texts(tmp_path / name)
