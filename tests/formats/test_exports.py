@@ -123,6 +123,9 @@ def test_hipes_flag_ends_a_sentence(read):
     assert [ents(x.doc) for x in read("a.tsv", tabbed(rows))] == [[("Eva", "PER")], FOUND[1:]]
 
 
+BOTH = [(15, "PER"), (30, "LOC")]
+
+
 def picked(read, *rows, text="Evaristo vio a Eva y a Eva en Cusco"):
     lines = [row if row.count(",") > 4 else f"{row},{text}" for row in rows]
     records = read("a.csv", "\n".join(["row,entity,label,start,end,text", *lines]))
@@ -132,11 +135,12 @@ def picked(read, *rows, text="Evaristo vio a Eva y a Eva en Cusco"):
 @pytest.mark.parametrize(
     ("rows", "expected"),
     [
-        (["1,Eva,PER,15,18", ",Cusco,LOC,,"], [(15, "PER"), (30, "LOC")]),
-        (["1,Eva,PER,15,18", "2,Cusco,LOC,15,18"], [(15, "PER"), (30, "LOC")]),
-        (["1,Eva,PER,15,18", "1,Cusco,LOC,,,"], [(15, "PER"), (30, "LOC")]),
+        (["1,Eva,PER,15,18", ",Cusco,LOC,,"], BOTH),
+        (["1,Eva,PER,15,18", "2,Cusco,LOC,15,18"], BOTH),
+        (["1,Eva,PER,15,18", "1,Cusco,LOC,,,"], BOTH),
         (["1,Eva,PER,15,18", "1,Cusco,o,30,35"], [(15, "PER")]),
         (["1,Eva,PER,15,18", "1,Eva,PER,15,18"], [(15, "PER"), (23, "PER")]),
+        (["1,Eva,PER,15,18", "1,Cusco,LOC,,, Evaristo vio a Eva y a Eva en Cusco "], BOTH),
         (["1,Eva,PER,21,26"], [(23, "PER")]),
         (["1,Cusco,LOC,30,35", "1,Cusco,LOC,30,35"], [(30, "LOC")]),
     ],

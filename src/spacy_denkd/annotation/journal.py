@@ -2,31 +2,31 @@
 
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
-
-import srsly
+from struct import Struct
+from typing import IO
 
 from ..formats.records import Record
 from ..support.files import alone
 from ..support.fingerprints import fingerprint
 
-Results = Iterator[tuple[Record, Any]]  # each with what msgpack can hold
-Work = Callable[[Iterable[Record]], Results]
+Batch = list[Record]
+Work = Callable[[Iterable[Batch]], Iterator[bytes]]  # a result for each batch
 
-_SIZE_BYTES = 8
+_HEADER = Struct("<24sQ")  # a digest of the batch, and the size of its result
 
 
 @contextmanager
 def resuming(output: Path, settings: object, work: Work) -> Iterator[Work]:
-    """`work`, without the first texts if a command with these settings has done them already."""
+    """`work`, without the first batches if a command with these settings has done them already."""
     path = output.with_name(f"{output.name}.unfinished")
     with alone(output), open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
         try:
-            yield lambda records: _resumed(file, fingerprint(settings), iter(records), work)
+            yield lambda batches: _resumed(file, settings, batches, work)
         except BaseException:
             if file.seek(0, os.SEEK_END):
                 print(f"\nThe work is kept in {path}, for the same command.", file=sys.stderr)
@@ -36,22 +36,26 @@ def resuming(output: Path, settings: object, work: Work) -> Iterator[Work]:
     path.unlink()
 
 
-def _resumed(file: IO[bytes], settings: str, records: Iterator[Record], work: Work) -> Results:
-    """An entry has a digest of its text, so a mended input is done again from its first change."""
-    for count, record in enumerate(records):
-        start = file.tell()
-        size = int.from_bytes(file.read(_SIZE_BYTES))
-        is_whole = 0 < size <= os.fstat(file.fileno()).st_size - file.tell()
-        key, result = srsly.msgpack_loads(file.read(size)) if is_whole else (None, None)
-        if key != fingerprint(settings, record.text):
-            if count:
-                print(f"\nThe first {count:,} texts were done before.", file=sys.stderr)
+def _resumed(
+    file: IO[bytes], settings: object, batches: Iterable[Batch], work: Work
+) -> Iterator[bytes]:
+    """A mended input is done again from its first change."""
+    keys: deque[bytes] = deque()
+
+    def keyed() -> Iterator[Batch]:
+        for batch in batches:
+            keys.append(fingerprint(settings, repr([(x.text, x.fields) for x in batch])).encode())
+            yield batch
+
+    for batch in (due := keyed()):
+        start, header = file.tell(), file.read(_HEADER.size).ljust(_HEADER.size)
+        key, size = _HEADER.unpack(header)
+        if key != keys[0] or size > os.fstat(file.fileno()).st_size - file.tell():
             file.truncate(file.seek(start))
-            break
-        yield record, result
-    else:
-        return
-    for done, result in work(chain([record], records)):
-        entry = srsly.msgpack_dumps([fingerprint(settings, done.text), result])
-        file.write(len(entry).to_bytes(_SIZE_BYTES) + entry)
-        yield done, result
+            for result in work(chain([batch], due)):
+                file.write(_HEADER.pack(keys.popleft(), len(result)) + result)
+                file.flush()
+                yield result
+            return
+        keys.clear()
+        yield file.read(size)

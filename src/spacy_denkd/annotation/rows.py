@@ -1,14 +1,15 @@
 """The row that a text and its entities become, in every output format."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..formats.docbin import new_docbin
 from ..formats.records import Record, without_names
-from .tagging import CharacterSpan, entities_of, students
+from .tagging import CharacterSpan, annotate, entities_of, students
 
 
 class Tagged(NamedTuple):
@@ -27,12 +28,6 @@ class Tagged(NamedTuple):
         entities = entities_of(doc, nlp)
         return cls(other_fields(record), doc.text, entities, max(doubts, default=None), tokens)
 
-    @classmethod
-    def restored(cls, record: Record, found: Sequence[Any]) -> "Tagged":
-        """From its last three parts, as plain lists."""
-        entities = [CharacterSpan(*entity) for entity in found[0]]
-        return cls(other_fields(record), record.text, entities, *found[1:])
-
     def row(self) -> dict[str, Any]:
         spans = [{**x._asdict(), "text": self.text[x.start : x.end]} for x in self.entities]
         return {**self.fields, "text": self.text, "spans": spans, "uncertainty": self.uncertainty}
@@ -43,7 +38,27 @@ def other_fields(record: Record) -> dict[str, Any]:
     return without_names(record.fields, ("text", "spans", "uncertainty"))
 
 
-def with_fields(record: Record, doc: Doc) -> Doc:
-    if fields := other_fields(record):
-        doc.user_data["fields"] = json.dumps(fields, ensure_ascii=False, default=str)
-    return doc
+def as_bytes(
+    nlp: Language, batch: list[Record], *, min_confidence: float | None, as_docs: bool
+) -> bytes:
+    """The tagged batch, as a DocBin or for `from_bytes`. So it can be stored, or sent by Ray."""
+    for student in students(nlp) if min_confidence is not None else ():
+        student.min_confidence = min_confidence or 0
+    if not as_docs:
+        return _json([Tagged.of(record, doc, nlp) for record, doc in annotate(nlp, batch)]).encode()
+    docbin = new_docbin(user_data=True)
+    for record, doc in annotate(nlp, batch):
+        if fields := other_fields(record):
+            doc.user_data["fields"] = _json(fields)
+        docbin.add(doc)
+    return docbin.to_bytes()
+
+
+def from_bytes(data: bytes) -> Iterator[Tagged]:
+    for fields, text, entities, *rest in json.loads(data):
+        yield Tagged(fields, text, [CharacterSpan(*entity) for entity in entities], *rest)
+
+
+def _json(value: Any) -> str:
+    # A data set's row may hold dates and other values that JSON has no type for.
+    return json.dumps(value, ensure_ascii=False, default=str)

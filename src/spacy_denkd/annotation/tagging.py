@@ -1,17 +1,16 @@
 """A pipeline's entities for a stream of records, as character offsets."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import NamedTuple
 
 from spacy.language import Language
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc
 
 from ..formats.docbin import without_annotation
 from ..formats.records import Record
 from ..formats.text import tokenise
 from ..pipeline.student import Student
-from ..support.batching import Mapper, by_size
+from ..support.batching import by_size
 
 # A batch is bounded by its text and not by its docs, so that long ones cost no more memory.
 _BATCH_CHARACTERS = 20_000
@@ -25,54 +24,25 @@ class CharacterSpan(NamedTuple):
 
 
 def annotate(
-    nlp: Language,
-    records: Iterable[Record],
-    *,
-    keep_tokens: bool = False,
-    min_confidence: float | None = None,
-    mapper: Mapper | None = None,
+    nlp: Language, records: Iterable[Record], *, keep_tokens: bool = False
 ) -> Iterator[tuple[Record, Doc]]:
     """Each record with its prediction. The text is tokenised anew, unless `keep_tokens`.
 
     A doc must not be kept: its words leave the vocabulary with its batch, so memory stays level.
     """
-    if mapper is None:
-        for batch in batches(records):
-            with nlp.memory_zone():
-                docs = _predict(nlp, batch, keep_tokens, min_confidence)
-                yield from zip(batch, docs, strict=True)
-        return
-    # A pickled doc would take its whole vocabulary along.
-    light = ([record._replace(doc=None) for record in batch] for batch in batches(records))
-    for batch, data in mapper(partial(_predict_as_bytes, min_confidence=min_confidence), light):
-        docs = DocBin(store_user_data=True).from_bytes(data).get_docs(nlp.vocab)
-        yield from zip(batch, docs, strict=True)
+    for batch in batches(records):
+        with nlp.memory_zone():
+            docs = [
+                without_annotation(record.doc, nlp.vocab)
+                if keep_tokens and record.doc is not None
+                else tokenise(record.line, record.text, nlp)
+                for record in batch
+            ]
+            yield from zip(batch, nlp.pipe(docs), strict=True)
 
 
 def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
     return by_size(records, lambda record: 1 + len(record.text), _BATCH_CHARACTERS)
-
-
-def _predict(
-    nlp: Language, batch: list[Record], keep_tokens: bool, min_confidence: float | None
-) -> Iterator[Doc]:
-    if min_confidence is not None:
-        for student in students(nlp):
-            student.min_confidence = min_confidence
-    docs = [
-        without_annotation(record.doc, nlp.vocab)
-        if keep_tokens and record.doc is not None
-        else tokenise(record.line, record.text, nlp)
-        for record in batch
-    ]
-    return nlp.pipe(docs)
-
-
-def _predict_as_bytes(
-    nlp: Language, batch: list[Record], *, min_confidence: float | None
-) -> tuple[list[Record], bytes]:
-    docs = _predict(nlp, batch, False, min_confidence)
-    return batch, DocBin(store_user_data=True, docs=docs).to_bytes()
 
 
 def entities_of(doc: Doc, nlp: Language) -> list[CharacterSpan]:

@@ -1,6 +1,7 @@
 import sys
-from collections.abc import Iterable
 from contextlib import ExitStack
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -30,16 +31,14 @@ def annotate(
     gpu_id: options.GpuId = -1,
 ) -> None:
     """Find the entities in each text, and write them for a program, a spreadsheet or a tool."""
-    from spacy.tokens import Doc
+    from spacy.tokens import DocBin
 
-    from ..annotation import tagging
-    from ..annotation.journal import Results, resuming
-    from ..annotation.rows import Tagged, with_fields
+    from ..annotation import rows, tagging
+    from ..annotation.journal import Work, resuming
     from ..annotation.writers import WRITERS
     from ..formats import read_records
     from ..formats.docbin import DOCBIN_LIMIT, write_docbin
     from ..formats.reading import Reading
-    from ..formats.records import Record
     from ..support.fingerprints import files_fingerprint
     from ..support.progress import counted
     from .output import choose_format, print_setup, write
@@ -56,20 +55,21 @@ def annotate(
         raise DenkdError(f"{model} has no denkd_ner, so its entities have no confidence.")
     records = read_records(input, nlp, reading, tags=False, limit=DOCBIN_LIMIT if docbin else None)
     stdout = sys.stdout.buffer
+    tag = partial(rows.as_bytes, min_confidence=min_confidence, as_docs=bool(docbin))
+    # A pickled doc would take its whole vocabulary along to a worker.
+    texts = (record._replace(doc=None) for record in records)
     with ExitStack() as stack:
         mapper = stack.enter_context(ray_mapper(ray, ray_cpus, model, gpu_id))
-
-        def work(due: Iterable[Record]) -> Results:
-            found = tagging.annotate(nlp, due, min_confidence=min_confidence, mapper=mapper)
-            for record, doc in found:
-                yield record, doc.to_bytes() if docbin else Tagged.of(record, doc, nlp)[2:]
-
-        settings = [files_fingerprint(str(nlp.path)), min_confidence, bool(docbin)]
-        run = stack.enter_context(resuming(output, settings, work)) if output else work
-        results = counted(run(records), "Annotating", "texts")
+        work: Work = partial(mapper, tag) if mapper else partial(map, partial(tag, nlp))
+        if output:
+            settings = [files_fingerprint(str(nlp.path)), tag.keywords]
+            work = stack.enter_context(resuming(output, settings, work))
+        results = counted(work(tagging.batches(texts)), "Annotating", "batches")
         if docbin:
-            docs = (with_fields(x, Doc(nlp.vocab).from_bytes(data)) for x, data in results)
-            write_docbin(docbin, docs, user_data=True)
+            parts = (DocBin(store_user_data=True).from_bytes(data) for data in results)
+            write_docbin(docbin, parts, user_data=True)
         else:
-            write((Tagged.restored(*x) for x in results), WRITERS[format], output, stdout)
+            write(
+                chain.from_iterable(map(rows.from_bytes, results)), WRITERS[format], output, stdout
+            )
     print_setup(format, nlp)

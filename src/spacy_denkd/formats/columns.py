@@ -17,7 +17,6 @@ from .tagged import TAG_HINT, Tag, TagReader, is_tag, tagged_doc, tagged_entitie
 MAX_SENTENCE_TOKENS = 1_000_000
 _MAX_TITLE_LINES = 5
 _TEXT_COMMENT = re.compile(r"#\s*text\s*=(.*)")
-_LAST_OF_HIPE = re.compile(r"\t.*\t.*\bEndOfSentence\b")
 _USE_TABS = "If a token holds the separator, put tabs between the columns."
 
 
@@ -44,7 +43,7 @@ def _sentences(
     """Each sentence's lines with their words and tags, and its text if a comment gave it."""
     reader = _RowReader(layout, tally)
     rows: list[tuple[Line, str, Tag]] = []
-    text, sentence = None, ""
+    text, sentence, is_ended = None, "", False
     for line in _after_title(lines, reader):
         cells = cells_of(line.text, layout.separator)
         is_start = bool(cells) and cells[0].removeprefix(reader.prefix) == "-DOCSTART-"
@@ -56,12 +55,14 @@ def _sentences(
         # A spreadsheet may name a sentence on all its rows, or only on the first.
         named = "".join(cells[layout.sentence :][:1]) if layout.sentence is not None else ""
         is_new = named not in ("", sentence) if sentence or named else not cells
-        if rows and (is_start or is_new or _LAST_OF_HIPE.search(rows[-1][0].text)):
+        if rows and (is_start or is_new or is_ended):
             yield rows, text
             rows, text = [], None
         sentence = named or sentence
         if cells and not is_start:
             rows.append((line, *reader(line, cells)))
+            # HIPE has a flag in place of a blank line.
+            is_ended = "EndOfSentence" in line.text and "EndOfSentence" not in rows[-1][1]
         if len(rows) > MAX_SENTENCE_TOKENS:
             raise line.fault(
                 f"a sentence may have {MAX_SENTENCE_TOKENS:,} tokens. Put blank lines between them."

@@ -24,8 +24,8 @@ def by_text(rows: Rows) -> Rows:
         row = {key.lower(): _unguarded(cell) for key, cell in written.items()}
         number = row.get("row", "").strip().removesuffix(".0")
         other = numbered.get(number, "") if number else last
-        text = row["text"] if row["text"].strip() or not number else other
-        if not text.strip():
+        text = row["text"].strip() or (other if number else "")
+        if not text:
             raise line.fault("the row has no text. Copy its sentence into it.")
         is_new = "row" in row and other and text not in texts
         if is_new and SequenceMatcher(None, text, other).ratio() > _ALIKE:

@@ -27,14 +27,19 @@ def read_docbin_records(name: str, stream: IO[bytes], request: Request) -> Itera
         yield Record.of(Line(name, number, unit="doc"), doc)
 
 
-def write_docbin(path: Path, docs: Iterable[Doc], *, user_data: bool = False) -> int:
-    """Store the words, entities and sentence starts of docs, and return how many there were."""
-    docbin = DocBin(attrs=["ENT_IOB", "ENT_TYPE", "SENT_START"], store_user_data=user_data)
-    tokens = 0
-    for doc in docs:
-        if (tokens := tokens + len(doc)) > DOCBIN_LIMIT.most:
+def new_docbin(*, user_data: bool = False) -> DocBin:
+    """For the words, entities and sentence starts of docs."""
+    return DocBin(attrs=["ENT_IOB", "ENT_TYPE", "SENT_START"], store_user_data=user_data)
+
+
+def write_docbin(path: Path, parts: Iterable[Doc | DocBin], *, user_data: bool = False) -> int:
+    """Returns how many docs there were."""
+    docbin, tokens = new_docbin(user_data=user_data), 0
+    for part in parts:
+        tokens += len(part) if isinstance(part, Doc) else sum(map(len, part.tokens))
+        if tokens > DOCBIN_LIMIT.most:
             raise DOCBIN_LIMIT.fault(path)
-        docbin.add(doc)
+        docbin.add(part) if isinstance(part, Doc) else docbin.merge(part)
     with replacing(path) as temporary:
         docbin.to_disk(temporary)
     return len(docbin)

@@ -74,5 +74,10 @@ def overridden(config: Config, overrides: Mapping[str, Any]) -> Config:
 def naming(what: str) -> Iterator[None]:
     try:
         yield
-    except (ValueError, TypeError, KeyError, AttributeError) as error:  # confection raises the first
+    except (
+        ValueError,
+        TypeError,
+        KeyError,
+        AttributeError,
+    ) as error:  # confection has the first
         raise DenkdError(f"{what} is not valid: {' '.join(str(error).split())[:400]}") from error
