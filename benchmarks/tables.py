@@ -72,6 +72,15 @@ def prose() -> Rows:
 
 
 @table
+def articles() -> Rows:
+    swahili = result("articles-swa")["models"]
+    yield "target", "method", "F1"
+    yield "Swahili", "the default", f1(swahili["model"]["all"])
+    yield "Swahili", "`quick`", f1(swahili["quick/model"]["all"])
+    yield "Hausa", "`quick`", f1(result("quick-hau"))
+
+
+@table
 def source_model() -> Rows:
     usual, student = result("prose-pt_bosque-source-model")["models"].values()
     yield "labelled English", "English that the model labelled", "difference"

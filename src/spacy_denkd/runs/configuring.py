@@ -59,32 +59,25 @@ def configure(method: Method) -> Configured:
         values |= {key: method.overrides[written] for key, written in own[name].items()}
         with naming(f"The {name} config"):
             stage.configure(configs[name], values)
-    used = upstream(stages, [method.outputs["model"]])
-    unread = dict.fromkeys(settings.overrides, "")
-    read = set()
-    for name, stage in training.items():
-        for part, input in stage.inputs.items():
-            if path_of(part) == "labels" and isinstance(
-                labels := stages.get(input), LabellingStage
-            ):
-                labels.arrays |= stage.arrays if name in used else set()
-        for key, written in asked[name].items():
-            if name not in used:
-                unread[written] = f"The model is not made from the stage {name}."
-            elif _sets(own[name], key):
-                unread[written] = f"The method {method.name} sets it. Change it in an overlay."
-            elif reason := _why_unread(stage, key):
-                unread[written] = f"In the stage {name}, {reason}."
-            else:
-                read.add(written)
-    found = {x for by_key in own.values() for x in by_key.values()}
-    for name in method.overrides.keys() - found:
+    used = {name: stages[name] for name in upstream(stages, [method.outputs["model"]])}
+    trained = {name: stage for name, stage in training.items() if name in used}
+    for stage in trained.values():
+        for labels in (
+            stages.get(x) for part, x in stage.inputs.items() if path_of(part) == "labels"
+        ):
+            if isinstance(labels, LabellingStage):
+                labels.arrays |= stage.arrays
+    for name in method.overrides.keys() - {x for keys in own.values() for x in keys.values()}:
         raise DenkdError(f'{method.path} overrides "{name}". {_not_found(name, configs)}')
-    encoders = {stage.encoder for name, stage in training.items() if name in used}
-    if settings.encoder not in {*encoders, DEFAULT_ENCODER}:
+    if settings.encoder not in {DEFAULT_ENCODER, *(stage.encoder for stage in trained.values())}:
         raise DenkdError(f"Each stage of {method.name} names its encoder. Leave out --encoder.")
-    unread = {x: reason or _not_found(x, configs) for x, reason in unread.items() if x not in read}
-    return Configured(method, {name: stages[name] for name in used}, unread)
+
+    reasons: dict[str, list[str | None]] = {name: [] for name in settings.overrides}
+    for name, keys in asked.items():
+        for key, written in keys.items():
+            reasons[written].append(_why_unread(method, name, trained.get(name), key, own[name]))
+    unread = {x: str(y[-1] if y else _not_found(x, configs)) for x, y in reasons.items() if all(y)}
+    return Configured(method, used, unread)
 
 
 def check_read(runs: Sequence[Configured]) -> None:
@@ -140,15 +133,22 @@ def _sets(keys: Mapping[str, str], key: str) -> bool:
     return any(f"{key}.".startswith(f"{other}.") for other in keys)
 
 
-def _why_unread(stage: TrainingStage, key: str) -> str | None:
+def _why_unread(
+    method: Method, name: str, stage: TrainingStage | None, key: str, own: Mapping[str, str]
+) -> str | None:
     section, _, rest = key.partition(".")
-    if isinstance(stage, FirstHeadStage) and (section in ("training", "corpora") or ".obj" in key):
-        return "nothing is trained"
-    if section == "paths" and not uses_path(stage.config, rest):
-        return "no setting takes that path"
     objective, is_loss, _ = key.partition(".loss")
+    if stage is None:
+        return f"The model is not made from the stage {name}."
+    if _sets(own, key):
+        return f"The method {method.name} sets it. Change it in an overlay."
+    is_for_training = section in ("training", "corpora") or ".objectives" in key
+    if isinstance(stage, FirstHeadStage) and is_for_training:
+        return f"In the stage {name}, nothing is trained."
+    if section == "paths" and not uses_path(stage.config, rest):
+        return f"In the stage {name}, no setting takes that path."
     if is_loss and _value(stage.config, f"{objective}.weight") == 0:
-        return f"{objective}.weight is 0"
+        return f"In the stage {name}, {objective}.weight is 0."
     return None
 
 
