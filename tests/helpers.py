@@ -90,7 +90,7 @@ def save_encoder(path, kind="bert", *, contextual=False, head=False):
     letters = string.ascii_letters + string.digits + string.punctuation + "éñ中国"
     if kind == "xlm-roberta":
         pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", "▁", "▁中", *letters]
-        pieces += [f"▁{word}" for word in WORDS]
+        pieces += [*(f"▁{word}" for word in WORDS), *"我去了", "北京", "서울", "에서"]
         tokenizer = hf.XLMRobertaTokenizer(vocab=[(piece, -1.0) for piece in pieces])
     else:
         pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters]
@@ -117,7 +117,7 @@ def save_encoder(path, kind="bert", *, contextual=False, head=False):
 
 
 def model_config(encoder, architecture="Student", **settings):
-    tok2vec = {"@architectures": "spacy-denkd.Encoder.v1", "name": str(encoder)}
+    tok2vec = {"@architectures": "spacy-denkd.Encoder.v2", "name": str(encoder)}
     return {
         "@architectures": f"spacy-denkd.{architecture}.v1",
         "tok2vec": {**tok2vec, "frozen_layers": 1, **settings},

@@ -6,6 +6,10 @@ import srsly
 from helpers import ROOT, ents
 
 ASSETS = ROOT / "assets"
+UNSPACED = {
+    "彼女は昨日、東京に着きました。": "東京",
+    "เขาเดินทางไป กรุงเทพมหานคร เมื่อวานนี้": "กรุงเทพมหานคร",
+}
 
 
 @pytest.fixture
@@ -42,3 +46,5 @@ def test_mbert_learns_spanish_entities_from_the_english_sample(denkd, folder):
         assert [token._.uncertainty for token in together] == alone
     new = (ASSETS / "es-new.txt").read_text(encoding="utf-8").splitlines()
     assert ("Bogotá", "LOC") in [entity for doc in nlp.pipe(new) for entity in ents(doc)]
+    for text, name in UNSPACED.items():
+        assert (name, "LOC") in ents(nlp(text))

@@ -25,7 +25,7 @@ class Limit:
     def __init__(self, encoder: str, docs: list[Doc]) -> None:
         shim = cast(EncoderShim, build_encoder_v1(encoder).initialize().shims[0])
         layers = [x for x in shim.module.modules() if isinstance(x, torch.nn.Linear)]
-        pieces = sum(len(batch.ids) for _, batch in shim.batches(docs, to_predict=True))
+        pieces = sum(len(batch.ids) for *_, batch in shim.batches(docs, to_predict=True))
         self._per_word = 2 * sum(x.weight.numel() for x in layers) * pieces / sum(map(len, docs))
         self._products = {"fp32": _torch_product(False), "int8": _onnx_product()}
         if has_native_bf16():

@@ -117,6 +117,15 @@ def test_random_entities_come_back_from_every_scheme(read, scheme):
     assert [(entity.start, entity.end, entity.label_) for entity in doc.ents] == expected
 
 
+def test_universal_ners_earlier_tags_and_klues_comments_are_passed_over(read):
+    rows = "1\tU\tO\tB-PER\t-\n2\tSplitu\tB-LOC\tB-ORG\t-\n3\tje\tO\tO\t-\n"
+    assert [ents(doc) for doc in read("hr.iob2", rows)] == [[("Splitu", "LOC")]]
+    rows = "## 컬럼명 : CHAR\tNE_TAG\n## s1\t<서울:LC> 가\n서\tB-LC\n울\tI-LC\n \tO\n가\tO\n"
+    assert [(doc.text, ents(doc)) for doc in read("ko.tsv", rows)] == [
+        ("서울 가", [("서울", "LC")])
+    ]
+
+
 def test_the_text_comment_gives_the_spaces(read):
     [doc] = read("a.iob2", "# text = En Lima, hoy\n1\tEn\tO\n2\tLima\tB-LOC\n3\t,\tO\n4\thoy\tO\n")
     assert doc.text == "En Lima, hoy"

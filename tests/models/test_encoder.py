@@ -19,7 +19,7 @@ DOCS = [Doc(Vocab(), words=[*words, "unseen"]) for words, _ in sentences(12)]
 
 
 def build(name, **settings):
-    return registry.architectures.get("spacy-denkd.Encoder.v1")(str(name), **settings)
+    return registry.architectures.get("spacy-denkd.Encoder.v2")(str(name), **settings)
 
 
 @pytest.fixture(scope="module", params=KINDS)

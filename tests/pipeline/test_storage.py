@@ -93,10 +93,10 @@ def test_a_model_without_its_labels_gets_a_clear_error(copy):
 @pytest.mark.parametrize("readable", [True, False])
 def test_a_newer_format_asks_for_an_upgrade(copy, readable):
     cfg = copy / "ner" / "cfg"
-    cfg.write_text(json.dumps({**json.loads(cfg.read_text()), "format": 3}))
+    cfg.write_text(json.dumps({**json.loads(cfg.read_text()), "format": 4}))
     if not readable:
         (copy / "ner" / "model").write_bytes(b"something new")
-    with pytest.raises(DenkdError, match=r"format version 3.*Upgrade spacy-denkd"):
+    with pytest.raises(DenkdError, match=r"format version 4.*Upgrade spacy-denkd"):
         spacy.load(copy)
 
 

@@ -70,7 +70,7 @@ def test_several_files_become_a_working_pipeline(denkd, encoder, tmp_path, capsy
 
     nlp = spacy.load(out / "model")
     assert (nlp.pipe_names, nlp.meta["name"]) == (["ner", "sentences"], "denkd_zh_yue")
-    assert nlp("we met Luis. we left Oslo").ents[1].sent.text == "we left Oslo"
+    assert nlp("we met Luis. We left Oslo").ents[-1].sent.text == "We left Oslo"
     assert ents(nlp("Luis saw Nautilus")) == [("Luis", "PER"), ("Nautilus", "SHIP")]
     assert str(tmp_path) not in (out / "model/config.cfg").read_text()
     assert spacy.load(out / "teacher").get_pipe_meta("teacher").factory == "denkd_teacher"

@@ -78,3 +78,24 @@ def test_windows_that_end_at_sentences_overlap_only_inside_a_long_one(cut, seed)
     if max(lengths) <= 9:
         assert [x for _, pieces in windows for x in pieces[1:-1]] == words
         assert {(pieces[1], pieces[-3]) for _, pieces in windows} == {("Ana", "today")}
+
+
+def test_running_text_is_cut_as_it_stands_and_an_unknown_character_stays_alone(tmp_path):
+    cut = cutter(save_encoder(tmp_path, "xlm-roberta"))
+    [(window, pieces)] = cut([*"我去北京", "a", "Lima"], [*[False] * 4, True, False], running=True)
+    assert pieces == ["<s>", "▁", "我", "去", "北京", "a", "▁Lima", "</s>"]
+    assert window.firsts.tolist() == [2, 3, 4, 4, 5, 6]
+    [(window, pieces)] = cut([*"我東西"], [False] * 3, running=True)
+    assert [pieces[i] for i in window.firsts] == ["我", "<unk>", "<unk>"]
+    assert len(set(window.firsts)) == 3
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_each_token_of_running_text_is_read_once_in_the_piece_that_holds_it(tmp_path, seed):
+    rng, cut = random.Random(seed), cutter(save_encoder(tmp_path, "xlm-roberta"))
+    words = [*"".join(rng.choices(["北京", "我", "了", "서울", ",", "\u200b"], k=200))]
+    spaces = [x not in "北서" and rng.random() < seed / 100 for x in words]
+    windows = cut(words, spaces, size=rng.randint(8, 40), overlap=4, running=True)
+    read = [(i, pieces[x]) for w, pieces in windows for i, x in zip(w.words, w.firsts, strict=True)]
+    assert [i for i, _ in read] == [i for i, word in enumerate(words) if word != "\u200b"]
+    assert all(words[i] in piece for i, piece in read)

@@ -90,6 +90,8 @@ def evaluate(
 
     header, *rows = evaluation.table
     print(table(rows, header=header, divider=True, aligns=("l", *"rrrrr")))
+    if evaluation.remark:
+        print(evaluation.remark)
     parts = {"all": [True] * len(records)}
     others = [all(token.text != without for token in x.doc or ()) for x in records]
     if any(others) and not all(others):

@@ -31,7 +31,7 @@ def export(
     encoding: Encoding = None,
 ) -> None:
     """Save a pipeline with an int8 ONNX encoder, which is faster on a CPU and smaller."""
-    from ..export.pipeline import compare, to_int8
+    from ..export.pipeline import compare, to_int8, words_to_keep
     from ..formats import read_docs
     from ..formats.reading import Reading
     from ..pipeline.base import find_component
@@ -55,7 +55,7 @@ def export(
         texts = (files("spacy_denkd.export") / "sample.txt").read_text("utf-8").splitlines()
     words = None
     if trim_to:
-        words = {t.text for doc in read_docs(trim_to, nlp, reading, tags=False) for t in doc}
+        words = set(words_to_keep(read_docs(trim_to, nlp, reading, tags=False)))
     # The slow work is done elsewhere, so that a kill leaves nothing beside the output.
     with TemporaryDirectory() as folder:
         save_pipeline(to_int8(nlp, words), saved := Path(folder, "int8"))

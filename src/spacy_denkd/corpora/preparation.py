@@ -4,20 +4,22 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..errors import DenkdError
-from ..formats import no_entities, read_docs
+from ..formats import docs_of, no_entities, read_records
 from ..formats.labels import Relabelling, joined, suggest_map
 from ..formats.locations import STDIN
 from ..formats.names import read_names
 from ..formats.reading import Reading
+from ..formats.records import Record
 from ..formats.sentences import MAX_TOKENS, cut_as_tagged, sentences
 from ..formats.skimming import Limit
+from ..pipeline.sentences import FACTORY, Sentences, sentences_of
 from ..support.fingerprints import distinct, fingerprint
 from .sources import NO_ENTITY, default_source
 
@@ -28,6 +30,7 @@ SOURCE_LIMIT = Limit(1_000_000, "sentences", "Give a sample.")
 MAX_MODEL_LABELLED = 12_000
 # The corpora with a part of their own. Any other is a source, or raw text.
 SPECIAL = ("dev", "gold", "most_gold", "names")
+_LEARNT_CHARACTERS, _RECORD_COST = 5_000_000, 100  # these wait in memory
 _PROSE_SHARE = 0.05
 _HELD_OUT_SHARE = 0.1
 _MAX_HELD_OUT = 1000
@@ -53,6 +56,7 @@ class Corpora:
     described: Mapping[str, Corpus]
     docs: dict[str, list[Doc]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # what was left out, and why
+    splitter: Sentences = field(default_factory=Sentences)  # it has learnt from the target
 
     def __getitem__(self, name: str) -> list[Doc]:
         return [doc for part in name.split("+") for doc in self.docs.get(part, ())]
@@ -94,28 +98,40 @@ def prepare(
     """Read every input to its end, so that no fault shows up after training has begun."""
     if sum(list(corpus.inputs).count(STDIN) for corpus in described.values()) > 1:
         raise DenkdError('Only one input can be "-", which is standard input.')
-    corpora = Corpora(described)
+    nlp.add_pipe(FACTORY)
+    corpora = Corpora(described, splitter=sentences_of(nlp))
     docs, notes = corpora.docs, corpora.notes
+    plain = Language(nlp.vocab, create_tokenizer=lambda _: nlp.tokenizer)
+
+    def records_of(name: str, input: str, tags: bool) -> Iterator[Record]:
+        split = "validation" if name == "dev" else "train"
+        # What the user says of their own files does not hold for ours.
+        is_ours = default_source(input) is not None
+        return read_records(
+            locate(input) if is_ours else input,
+            nlp,
+            Reading(labels=reading.labels) if is_ours else reading,
+            tags=tags,
+            split=split,
+            lang=described[name].lang,
+            to_train=split == "train",
+            limit=SOURCE_LIMIT if tags else None,
+        )
 
     def read(name: str, *, tags: bool) -> Iterator[Doc]:
-        corpus, split = described[name], "validation" if name == "dev" else "train"
-        for input in corpus.inputs:
-            # What the user says of their own files does not hold for ours.
-            is_ours = default_source(input) is not None
-            place = locate(input) if is_ours else input
-            found = read_docs(
-                *(place, nlp, Reading(labels=reading.labels) if is_ours else reading),
-                tags=tags,
-                split=split,
-                lang=corpus.lang,
-                to_train=split == "train",
-                limit=SOURCE_LIMIT if tags else None,
-            )
-            if is_ours:
+        corpus = described[name]
+        inputs = {input: records_of(name, input, tags) for input in corpus.inputs}
+        # A source is cut alike for every target, so that its teacher serves them all.
+        own = nlp if name == "target" else plain
+        if name == "target" and not corpus.as_given:
+            inputs = _learning_sentences(inputs, nlp, corpus.lang)
+        for input, records in inputs.items():
+            found = docs_of(records, own, tags=tags)
+            if default_source(input):
                 found = map(_without_other, found)
             if not corpus.as_given:
                 found = as_tagged(found, nlp, input, notes, is_gold=name == "gold")
-            yield from _annotated(found, input, notes, whole=corpus.as_given) if tags else found
+            yield from _annotated(found, own, input, notes, corpus.as_given) if tags else found
 
     for name, corpus in described.items():
         if name == "source" and label_source:
@@ -162,6 +178,20 @@ def prepare(
     return corpora
 
 
+def _learning_sentences(
+    inputs: Mapping[str, Iterator[Record]], nlp: Language, lang: str | None
+) -> dict[str, Iterator[Record]]:
+    """The same records, once the splitter of `nlp` has learnt from the first of each input."""
+    first: dict[str, list[Record]] = {input: [] for input in inputs}
+    for input, records in inputs.items():
+        room = _LEARNT_CHARACTERS // len(inputs)
+        while room > 0 and (record := next(records, None)):
+            first[input].append(record)
+            room -= len(record.text) + _RECORD_COST
+    sentences_of(nlp).learn((x.text for some in first.values() for x in some), lang or "xx")
+    return {input: chain(first[input], records) for input, records in inputs.items()}
+
+
 def _without_other(doc: Doc) -> Doc:
     Relabelling({}, [NO_ENTITY]).apply(doc)
     return doc
@@ -171,12 +201,14 @@ def count_labels(docs: Iterable[Doc]) -> Counter[str]:
     return Counter(entity.label_ for doc in docs for entity in doc.ents)
 
 
-def _annotated(docs: Iterable[Doc], name: str, notes: list[str], *, whole: bool) -> Iterator[Doc]:
+def _annotated(
+    docs: Iterable[Doc], nlp: Language, name: str, notes: list[str], whole: bool
+) -> Iterator[Doc]:
     """Unless they are to stay `whole`, long texts are cut into sentences."""
     unannotated, has_entities = 0, False
     for doc in docs:
         has_entities = has_entities or bool(doc.ents)
-        for part in [doc] if whole or len(doc) <= MAX_TOKENS // 2 else sentences(doc):
+        for part in [doc] if whole or len(doc) <= MAX_TOKENS // 2 else sentences(doc, nlp):
             if part.has_annotation("ENT_IOB"):
                 yield part
             else:

@@ -19,6 +19,7 @@ from ..text.tags import Ints
 from .scores import prf
 from .uncertainty import calibration_error
 
+_ENOUGH_REACH = 0.99
 _MISTAKES = 25
 _CONTEXT_CHARACTERS = 120
 
@@ -64,6 +65,7 @@ class Evaluation:
     confidence: list[float] = field(default_factory=list)
     right: list[bool] = field(default_factory=list)
     mistakes: list[Mention] = field(default_factory=list)  # the most confident first
+    unreachable: int = 0  # gold entities that begin or end inside one of the pipeline's tokens
 
     def add(
         self, text: str, gold: Sequence[CharacterSpan], predicted: Sequence[CharacterSpan]
@@ -102,12 +104,27 @@ class Evaluation:
         return sum(self.by_label.values(), np.zeros(3, dtype=int))
 
     @property
+    def reach(self) -> float:
+        return 1 - self.unreachable / max(1, int(self.total[2]))
+
+    @property
+    def remark(self) -> str:
+        """Empty, unless the tokens limit the score."""
+        if self.reach >= _ENOUGH_REACH:
+            return ""
+        return (
+            f"The pipeline's tokens can reach only {self.reach:.1%} of the gold entities. The "
+            f"other {self.unreachable:,} begin or end inside a token, so no training can find them."
+        )
+
+    @property
     def scores(self) -> dict[str, Any]:
         """With spaCy's keys, from 0 to 1."""
         return {
             **prf(self.total, "ents_"),
             "ents_per_type": {x: prf(self.by_label[x]) for x in sorted(self.by_label)},
             "ents_ece": calibration_error(np.array(self.confidence), np.array(self.right)),
+            "ents_reach": self.reach,
         }
 
     @property
@@ -142,6 +159,7 @@ def evaluate(
             found = [x for x in entities_of(doc, nlp) if not _overlapping(x, unknown)]
             kept = [x._replace(label=new) for x in found if (new := labels(x.label))]
             evaluation.add(record.text, gold, kept)
+            evaluation.unreachable += sum(doc.char_span(x.start, x.end) is None for x in gold)
             bar.update()
     return evaluation
 

@@ -10,6 +10,7 @@ from ..errors import DenkdError, check_choice
 from ..formats.docbin import write_docbin
 from ..formats.wikiann import load_wikiann, split_docs
 from ..models.devices import ARITHMETICS, arithmetic, use_device
+from ..models.encoder import ARCHITECTURES
 from ..nn.pretrained import load_pretrained
 from ..pipeline.tokenizer import blank_pipeline
 from ..runs.cluster import connect
@@ -19,6 +20,7 @@ from ..runs.folder import check_folder, claimed
 from ..runs.methods import Method
 from ..runs.scheduling import run_here, run_on
 from ..stages.base import Stage, Stored
+from ..stages.training import TrainingStage
 from ..support.fingerprints import docs_fingerprint
 from .measuring import InspectionStage, ScoringStage
 from .migration import take_over_scores
@@ -48,6 +50,8 @@ def experiment(
         raise DenkdError(f"Two methods have the same name: {', '.join(names)}. Rename one.")
     runs = [configure(x.with_settings(seed=seed)) for seed in range(seeds) for x in methods]
     check_read(runs)
+    for stage in (x for run in runs for x in run.stages.values() if isinstance(x, TrainingStage)):
+        _read_token_by_token(stage)
     check_folder(output, "experiment")
     if not ray:
         use_device(gpu_id)
@@ -79,6 +83,15 @@ def experiment(
             written = results.add(cell, fault)
             print(f"{'Failed' if fault else 'Finished'} {ended} of {len(cells)}: {cell}")
     return written
+
+
+def _read_token_by_token(stage: TrainingStage) -> None:
+    """The benchmark gives the tokens, and the paper encodes each alone. Version 1 does that."""
+    stage.config["nlp"]["tokenizer"] = {"@tokenizers": "spacy-denkd.Tokenizer.v1"}
+    for component in stage.config["components"].values():
+        encoder = component.get("model", {}).get("tok2vec", {})
+        if encoder.get("@architectures") in ARCHITECTURES:
+            encoder["@architectures"] = ARCHITECTURES[0]
 
 
 def _corpus(split: Any, work: Path, with_tags: bool = True, limit: int = 0) -> Stored:

@@ -16,7 +16,7 @@ from ..evaluation.uncertainty import auroc
 from ..formats import read_records
 from ..formats.docbin import read_docbin
 from ..models.devices import arithmetic
-from ..pipeline.base import find_component
+from ..pipeline.base import TaggerPipe, find_component
 from ..pipeline.teacher import Teacher
 from ..stages.base import Stage
 from ..stages.labelling import label_arrays
@@ -39,6 +39,8 @@ class ScoringStage(Stage):
 
     def run(self) -> None:
         nlp = spacy.load(self.needs["model"].output)
+        # WikiANN's names may end in a stop or hold half of a pair of brackets.
+        find_component(nlp, TaggerPipe).cfg["clean_edges"] = False
         records = list(read_records(self.needs["gold"].output, nlp))
         counts = evaluate(nlp, records, total=len(records), gold_tokens=True).by_text
         rows = [" ".join(map(str, x)) for x in counts]

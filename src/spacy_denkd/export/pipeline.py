@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +10,12 @@ from spacy.util import load_model_from_config
 
 from ..errors import DenkdError
 from ..models.encoder import EncoderShim
-from ..models.onnx import ARCHITECTURE, OnnxShim, require
+from ..models.onnx import ARCHITECTURES, OnnxShim, require
 from ..models.taggers import heads_of, resize
 from ..nn.bert import PackedBert
 from ..pipeline.base import find_component
 from ..pipeline.student import Student
+from ..text.pieces import runs
 from ..text.plain import plain_words, spellings
 from ..text.vocabulary import trim
 
@@ -41,7 +42,8 @@ def to_int8(nlp: Language, trim_to: Iterable[str] | None = None) -> Language:
     student = find_component(nlp, Student)
     source = _encoder_of(student)
     tokenizer, kept = source.piecer.tokenizer_json, np.arange(source.module.pieces.num_embeddings)
-    if trim_to is not None and source.settings.plain_text:
+    windowing = source.settings.windowing
+    if trim_to is not None and windowing.plain_text:
         trim_to = {x for word in trim_to for x in (word, *spellings(*plain_words([word], len)))}
     if trim_to is not None:
         tokenizer, kept = trim(tokenizer, trim_to)
@@ -50,10 +52,10 @@ def to_int8(nlp: Language, trim_to: Iterable[str] | None = None) -> Language:
     component = config["components"][student.name]
     component["mc_samples"] = 0
     component["model"]["tok2vec"] = {
-        "@architectures": ARCHITECTURE,
-        "window": source.settings.window,
-        "overlap": source.settings.overlap,
-        "plain_text": source.settings.plain_text,
+        "@architectures": ARCHITECTURES[windowing.running],
+        "window": windowing.size,
+        "overlap": windowing.overlap,
+        "plain_text": windowing.plain_text,
     }
     copy = load_model_from_config(config, meta=dict(nlp.meta), auto_fill=True)
     exported = copy.get_pipe(student.name)
@@ -70,6 +72,14 @@ def to_int8(nlp: Language, trim_to: Iterable[str] | None = None) -> Language:
     copy.meta.pop("performance", None)  # those scores are the original's
     copy.meta.pop("denkd_key", None)  # it is not the output of a stage of `denkd train`
     return copy
+
+
+def words_to_keep(docs: Iterable[Doc]) -> Iterator[str]:
+    """For `trim_to`: each token, and each run of them that the encoder reads as a whole."""
+    for doc in docs:
+        words, spaces = [token.text for token in doc], doc.to_array("SPACY").tolist()
+        yield from words
+        yield from ("".join(words[a:b]) for a, b in runs(words, spaces) if b - a > 1)
 
 
 def compare(original: Language, exported: Language, texts: Sequence[str]) -> Agreement:
@@ -90,6 +100,6 @@ def _encoder_of(student: Student) -> EncoderShim:
         case [EncoderShim() as shim] if isinstance(shim.module, PackedBert):
             return shim
     raise DenkdError(
-        f'"{student.name}" cannot be exported: that needs spacy-denkd.Encoder.v1 with a BERT, '
+        f'"{student.name}" cannot be exported: that needs spacy-denkd.Encoder.v2 with a BERT, '
         "RoBERTa, XLM-R or CamemBERT model. Use the pipeline as it is."
     )

@@ -4,7 +4,7 @@ An input's name is a file, a folder, an archive, a Hugging Face data set or "-" 
 standard input. docs/formats.md has the rules.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -84,11 +84,15 @@ def read_docs(
 
     Without `tags` no doc has any annotation, and none is longer than a sentence can be.
     """
-    for record in read_records(name, nlp, reading, tags=tags, **options):
+    return docs_of(read_records(name, nlp, reading, tags=tags, **options), nlp, tags=tags)
+
+
+def docs_of(records: Iterable[Record], nlp: Language, *, tags: bool) -> Iterator[Doc]:
+    for record in records:
         if record.doc is None:
             yield from raw_sentences(record, nlp)
         elif not tags and len(record.doc) > MAX_TOKENS:
-            yield from sentences(without_annotation(record.doc))
+            yield from sentences(without_annotation(record.doc), nlp)
         elif record.text.strip():
             yield record.doc if tags else without_annotation(record.doc)
 

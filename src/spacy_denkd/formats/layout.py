@@ -21,6 +21,7 @@ _CHUNK_TAGS = {"B-NP", "I-NP", "B-VP", "I-VP", "B-NC", "I-NC"}
 _LANGUAGE_PREFIX = re.compile(r"[a-z]{2,6}(-[a-z]+)*:")
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 _UNMISTAKABLE = re.compile(r"[BI][-_][A-Z]{2}.*|[A-Z]{3}.*[-_][BI]")
+_COMMENT = re.compile(r"# \S+ \S|## \S+\s+\S")
 _MANY_ROWS = 10
 _LONGEST_ROW = 50_000  # characters
 
@@ -121,7 +122,7 @@ def _unquoted(cells: list[str]) -> list[str]:
 
 def find_layout(head: Sequence[Line]) -> Layout | None:
     """With the first separator under which most lines have a tag, or else with the best."""
-    lines = [x for x in head if "-DOCSTART-" not in x.text and not re.match(r"# \S+ \S", x.text)]
+    lines = [x for x in head if "-DOCSTART-" not in x.text and not _COMMENT.match(x.text)]
     lines = [line for line in lines if line.text.strip(',;" \t')]
     lines = [x if len(x.text) < _LONGEST_ROW else x._replace(text="long") for x in lines]
     found = [layout for x in SEPARATORS if (layout := _layout(lines, x)) and layout.is_likely]
@@ -158,10 +159,12 @@ def _layout(lines: Sequence[Line], separator: str) -> Layout | None:
     tag = tags[0]
     token = next((i for i in range(tag - 1) if not _is_id_column(columns[i])), tag - 1)
     is_grouped = token > 0 and _names_sentences(rows)
+    # After its tag, Universal NER has the one from a corpus's earlier release, and an annotator.
+    is_universal = (width, token, tags) == (5, 1, [2, 3]) and all(map(str.isdigit, columns[0]))
     fitting = [x for _, x in every if any(is_tag(cell, bare=True) for cell in x[1:])]
     return Layout(
         *(separator, rows, tag, token, 0 if is_grouped else None, header),
-        doubt=len(tags) > 1,
+        doubt=len(tags) > 1 and not is_universal,
         is_most=2 * len(rows) > len(fitting) and 2 * len(fitting) > len(every),
     )
 

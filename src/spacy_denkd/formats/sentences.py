@@ -1,34 +1,34 @@
 """Docs of a size to train on."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 from spacy.language import Language
-from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 
-from ..text.characters import has_unspaced
+from ..pipeline.sentences import sentences_of
 from ..text.tags import IOB_BEGIN, IOB_INSIDE
+from ..text.words import has_running
 from .records import Record
 from .text import tokenise
 
 # A training batch holds the activations of all its words, so its docs have to be bounded.
 MAX_TOKENS = 150
+_PARAGRAPH_END = re.compile(r"\n[^\S\n]*\n|[\u2029\f]")
 
-_SENTENCIZER = Sentencizer()
 
-
-def sentences(doc: Doc) -> Iterator[Doc]:
+def sentences(doc: Doc, nlp: Language) -> Iterator[Doc]:
     """A doc for each sentence, with its entities. No cut falls inside one."""
-    [guesses] = _SENTENCIZER.predict([doc])
-    starts = {_with_opening_marks(doc, i) for i, is_start in enumerate(guesses) if is_start}
     inside = doc.to_array("ENT_IOB") == IOB_INSIDE
-    edges = [0, *(i for i in sorted(starts) if i and not inside[i]), len(doc)]
-    for start, end in pairwise(edges):
+    for start, end in pairwise([*sentences_of(nlp).starts(doc), len(doc)]):
         while start < end:
             parts = -((end - start) // -MAX_TOKENS)
             cut = start + (end - start) // parts
+            if cut < end:  # at a space, if one is near: that is how Thai ends a sentence
+                near = range(cut, (start + cut) // 2, -1)
+                cut = next((i for i in near if doc[i - 1].whitespace_), cut)
             while cut < end and inside[cut]:
                 cut += 1
             yield _part(doc, start, cut)
@@ -36,8 +36,10 @@ def sentences(doc: Doc) -> Iterator[Doc]:
 
 
 def raw_sentences(record: Record, nlp: Language) -> Iterator[Doc]:
-    """Of a record's text, as the tokenizer of `nlp` cuts it."""
-    return sentences(tokenise(record.line, " ".join(record.text.split()), nlp))
+    """Of a record's text as `nlp` cuts it, with single spaces."""
+    paragraphs = (" ".join(part.split()) for part in _PARAGRAPH_END.split(record.text))
+    for text in filter(None, paragraphs):
+        yield from sentences(tokenise(record.line, text, nlp), nlp)
 
 
 def cut_as_tagged(doc: Doc, nlp: Language, *, only_unspaced: bool = False) -> Doc:
@@ -45,13 +47,13 @@ def cut_as_tagged(doc: Doc, nlp: Language, *, only_unspaced: bool = False) -> Do
 
     A model that learns one tag for a Chinese word, or for l'Espagne, has none for its later parts.
     """
-    if only_unspaced and not has_unspaced(doc.text):
+    if only_unspaced and not has_running(doc.text):
         return doc
     starts = {token.idx for token in nlp.make_doc(doc.text)}
     words, spaces, values = [], [], []
     for token in doc:
         text = token.text
-        may_cut = len(text.split()) == 1 and (not only_unspaced or has_unspaced(text))
+        may_cut = len(text.split()) == 1 and (not only_unspaced or has_running(text))
         cuts = [i for i in range(1, len(text)) if may_cut and token.idx + i in starts]
         later = IOB_INSIDE if token.ent_iob == IOB_BEGIN and token.ent_type else token.ent_iob
         words += [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
@@ -61,14 +63,6 @@ def cut_as_tagged(doc: Doc, nlp: Language, *, only_unspaced: bool = False) -> Do
         return doc
     cut = Doc(doc.vocab, words=words, spaces=spaces)
     return cut.from_array(["ENT_IOB", "ENT_TYPE"], np.array(values, dtype=np.uint64))  # type: ignore[arg-type]
-
-
-def _with_opening_marks(doc: Doc, start: int) -> int:
-    """spaCy leaves the ¿ or « that opens a sentence at the end of the one before."""
-    first = start
-    while first and doc[first - 1].is_punct and not doc[first - 1].whitespace_:
-        first -= 1
-    return first if first and doc[first - 1].whitespace_ else start
 
 
 def _part(doc: Doc, start: int, end: int) -> Doc:

@@ -24,47 +24,52 @@ from ..text.pieces import Piecer
 from ..text.tags import Ints
 from .devices import batch_size
 from .shim import LazyShim
-from .windows import pieces_in, windows_of
+from .windows import Windowing, pieces_in, tagged_pieces
 
-ARCHITECTURE = "spacy-denkd.Encoder.v1"
+ARCHITECTURES = ("spacy-denkd.Encoder.v1", "spacy-denkd.Encoder.v2")
 
 
-@registry.architectures(ARCHITECTURE)
-def build_encoder_v1(
-    name: str = DEFAULT_ENCODER,
-    frozen_layers: int = 3,
-    dropout: float = 0.1,
-    window: int = 128,
-    overlap: int = 32,
-    batch_pieces: int = 1536,
-    precision: str = "auto",
-    depth: int | None = None,
-    plain_text: bool = False,
-) -> Model[list[Doc], list[Floats2d]]:
-    """A Hugging Face encoder that gives each word the vector of its first piece.
+def _version(running: bool) -> Callable[..., Model[list[Doc], list[Floats2d]]]:
+    """Version 2 reads running text, and version 1 each token alone."""
 
-    The pretrained weights are read when the model is initialised, never when it is
-    built, so a saved pipeline loads without them. docs/reference.md has the settings.
-    """
-    check_range("frozen_layers", frozen_layers, 0)
-    check_range("dropout", dropout, 0, 1)
-    check_range("window", window, 8)
-    check_range("overlap", overlap, 0, window // 2)
-    check_range("batch_pieces", batch_pieces, 1)
-    check_choice("precision", precision, ("auto", "bf16", "fp32"))
-    if depth is not None:
-        check_range("depth", depth, 1)
-    settings = Settings(
-        name, frozen_layers, dropout, window, overlap, batch_pieces, precision, depth, plain_text
-    )
-    return Model(
-        "denkd_encoder",
-        _forward,
-        init=_init,
-        dims={"nO": None},
-        attrs={"dropout_passes": _dropout_passes},
-        shims=[EncoderShim(settings)],
-    )
+    def build_encoder(
+        name: str = DEFAULT_ENCODER,
+        frozen_layers: int = 3,
+        dropout: float = 0.1,
+        window: int = 128,
+        overlap: int = 32,
+        batch_pieces: int = 1536,
+        precision: str = "auto",
+        depth: int | None = None,
+        plain_text: bool = False,
+    ) -> Model[list[Doc], list[Floats2d]]:
+        """A Hugging Face encoder that gives each word the vector of its first piece.
+
+        The pretrained weights are read when the model is initialised, never when it is
+        built, so a saved pipeline loads without them. docs/reference.md has the settings.
+        """
+        check_range("frozen_layers", frozen_layers, 0)
+        check_range("dropout", dropout, 0, 1)
+        check_range("batch_pieces", batch_pieces, 1)
+        check_choice("precision", precision, ("auto", "bf16", "fp32"))
+        if depth is not None:
+            check_range("depth", depth, 1)
+        windowing = Windowing(window, overlap, plain_text, running)
+        settings = Settings(name, frozen_layers, dropout, windowing, batch_pieces, precision, depth)
+        return Model(
+            "denkd_encoder",
+            _forward,
+            init=_init,
+            dims={"nO": None},
+            attrs={"dropout_passes": _dropout_passes},
+            shims=[EncoderShim(settings)],
+        )
+
+    return build_encoder
+
+
+build_encoder_v1 = registry.architectures(ARCHITECTURES[0], func=_version(running=False))
+build_encoder_v2 = registry.architectures(ARCHITECTURES[1], func=_version(running=True))
 
 
 @dataclass(frozen=True)
@@ -72,12 +77,10 @@ class Settings:
     name: str
     frozen_layers: int
     dropout: float
-    window: int
-    overlap: int
+    windowing: Windowing
     batch_pieces: int
     precision: str
     depth: int | None
-    plain_text: bool
 
 
 class EncoderShim(LazyShim):
@@ -88,7 +91,7 @@ class EncoderShim(LazyShim):
         self.settings = settings
 
     def take(self, encoder: pretrained.Encoder, tokenizer_json: str) -> None:
-        check_range("window", self.settings.window, 8, encoder.max_pieces)
+        check_range("window", self.settings.windowing.size, 8, encoder.max_pieces)
         if self.settings.depth is not None:
             if not isinstance(encoder, PackedBert):
                 raise DenkdError(
@@ -132,20 +135,18 @@ class EncoderShim(LazyShim):
 
     def batches(
         self, docs: list[Doc], *, to_predict: bool = False
-    ) -> Iterator[tuple[Ints, Packed]]:
-        """Packed windows, with the rows that their words have among all the docs' words."""
+    ) -> Iterator[tuple[Ints, Tensor, Packed]]:
+        """Packed windows, with their words' rows among all the docs' words and in the output."""
         own = self.settings
-        windows = list(
-            windows_of(
-                docs, self.piecer, own.window, own.overlap, own.plain_text, to_predict=to_predict
-            )
-        )
+        windows = list(own.windowing(docs, self.piecer, to_predict=to_predict))
         if to_predict:
             windows.sort(key=pieces_in)
         for batch in by_size(windows, pieces_in, batch_size(own.batch_pieces, self.device)):
             batch.sort(key=pieces_in)  # equal lengths share a call of attention
-            packed = pack([w.ids for w in batch], [w.firsts for w in batch], self.device)
-            yield np.concatenate([w.words for w in batch]), packed
+            firsts, places = tagged_pieces(batch)
+            packed = pack([w.ids for w in batch], firsts, self.device)
+            rows = np.concatenate([w.words for w in batch])
+            yield rows, torch.as_tensor(places, device=self.device), packed
 
 
 def autocast(device: torch.device, wanted: bool) -> torch.autocast:
@@ -178,10 +179,11 @@ def encode(
     shim = cast(EncoderShim, model.shims[0])
     vectors, tokens = None, sum(map(len, docs))
     pending = []
-    for rows, batch in shim.batches(docs, to_predict=not is_train):
+    for rows, places, batch in shim.batches(docs, to_predict=not is_train):
         # The module enters the precision itself: around it, Thinc turns autocast off on a GPU.
         inputs = ArgsKwargs((batch, shim.autocast(is_train), layers), {})
         output, backprop_batch = shim(inputs, is_train)
+        output = output.index_select(0, places)
         if vectors is None:
             vectors = model.ops.xp.zeros((tokens, *output.shape[1:]), dtype="float32")
         vectors[rows] = torch2xp(output.float(), ops=model.ops)
@@ -205,9 +207,9 @@ def _dropout_passes(
     """For each batch and pass: the words' rows, the pass's number and the vectors."""
     shim = cast(EncoderShim, model.shims[0])
     shim.module.train()
-    for rows, batch in shim.batches(docs):
+    for rows, places, batch in shim.batches(docs):
         passes = shim.module.passes(batch, count)
         for i in range(count):
             with shim.autocast(is_train=True):
-                output = next(passes)
+                output = next(passes).index_select(0, places)
             yield rows, i, cast(Floats2d, torch2xp(output.float(), ops=model.ops))

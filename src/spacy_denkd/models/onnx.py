@@ -18,26 +18,35 @@ from ..errors import DenkdError, check_range
 from ..nn.cpu import SharesCores
 from ..support.batching import by_size
 from ..text.pieces import Piecer, Window
-from ..text.tags import Floats
-from .windows import pieces_in, windows_of
+from ..text.tags import Floats, Ints
+from .windows import Windowing, pieces_in, tagged_pieces
 
-ARCHITECTURE = "spacy-denkd.OnnxEncoder.v1"
+ARCHITECTURES = ("spacy-denkd.OnnxEncoder.v1", "spacy-denkd.OnnxEncoder.v2")
 
 
-@registry.architectures(ARCHITECTURE)
-def build_onnx_encoder_v1(
-    window: int = 128, overlap: int = 32, batch_pieces: int = 192, plain_text: bool = False
-) -> Model[list[Doc], list[Floats2d]]:
-    """It only predicts, and gets its weights from `denkd export`."""
-    check_range("window", window, 8)
-    check_range("overlap", overlap, 0, window // 2)
-    check_range("batch_pieces", batch_pieces, 1)
-    return Model(
-        "denkd_onnx_encoder",
-        _forward,
-        attrs={"dropout_passes": None},
-        shims=[OnnxShim(window, overlap, batch_pieces, plain_text)],
-    )
+def _version(running: bool) -> Callable[..., Model[list[Doc], list[Floats2d]]]:
+    """Version 2 reads running text, and version 1 each token alone."""
+
+    def build_onnx_encoder(
+        window: int = 128,
+        overlap: int = 32,
+        batch_pieces: int = 192,
+        plain_text: bool = False,
+    ) -> Model[list[Doc], list[Floats2d]]:
+        """It only predicts, and gets its weights from `denkd export`."""
+        check_range("batch_pieces", batch_pieces, 1)
+        return Model(
+            "denkd_onnx_encoder",
+            _forward,
+            attrs={"dropout_passes": None},
+            shims=[OnnxShim(Windowing(window, overlap, plain_text, running), batch_pieces)],
+        )
+
+    return build_onnx_encoder
+
+
+build_onnx_v1 = registry.architectures(ARCHITECTURES[0], func=_version(running=False))
+build_onnx_v2 = registry.architectures(ARCHITECTURES[1], func=_version(running=True))
 
 
 def require(name: str) -> Any:
@@ -55,11 +64,9 @@ def require(name: str) -> Any:
 class OnnxShim(SharesCores, Shim):
     piecer: Piecer
 
-    def __init__(self, window: int, overlap: int, batch_pieces: int, plain_text: bool) -> None:
+    def __init__(self, windowing: Windowing, batch_pieces: int) -> None:
         super().__init__(None)
-        self.window = window
-        self.overlap = overlap
-        self.plain_text = plain_text
+        self.windowing = windowing
         self.batch_pieces = batch_pieces
         self._graph = b""
         # By process and threads. A forked child has none of its parent's threads, so it can
@@ -76,10 +83,7 @@ class OnnxShim(SharesCores, Shim):
             raise DenkdError("The int8 encoder has no weights. Make it with `denkd export`.")
         vectors = np.zeros((sum(map(len, docs)), self.width), dtype=np.float32)
         # In order of length, batches need next to no padding.
-        cut = windows_of(
-            docs, self.piecer, self.window, self.overlap, self.plain_text, to_predict=True
-        )
-        windows = sorted(cut, key=pieces_in)
+        windows = sorted(self.windowing(docs, self.piecer, to_predict=True), key=pieces_in)
         batches = list(by_size(windows, pieces_in, self.batch_pieces))
         # Threads gain more from a batch each than from sharing one, if there are enough batches.
         threads = torch.get_num_threads()
@@ -88,7 +92,8 @@ class OnnxShim(SharesCores, Shim):
 
         def run(batch: list[Window]) -> None:
             rows = np.concatenate([window.words for window in batch])
-            [vectors[rows]] = session.run(None, _inputs(batch))
+            firsts, places = tagged_pieces(batch)
+            vectors[rows] = session.run(None, _inputs(batch, firsts))[0][places]
 
         with ThreadPoolExecutor(workers) as pool:  # which starts no thread until it is used
             list((pool.map if workers > 1 else map)(run, batches))
@@ -128,12 +133,12 @@ class OnnxShim(SharesCores, Shim):
         return self._sessions[key]
 
 
-def _inputs(batch: list[Window]) -> dict[str, np.ndarray]:
+def _inputs(batch: list[Window], firsts: list[Ints]) -> dict[str, np.ndarray]:
     lengths = np.array([len(window.ids) for window in batch], dtype=np.int32)
     ids = np.zeros((len(batch), lengths.max()), dtype=np.int64)
     ids[np.arange(ids.shape[1]) < lengths[:, None]] = np.concatenate([w.ids for w in batch])
-    firsts = np.concatenate([i * ids.shape[1] + w.firsts for i, w in enumerate(batch)])
-    return {"ids": ids, "lengths": lengths, "firsts": firsts}
+    flat = np.concatenate([i * ids.shape[1] + own for i, own in enumerate(firsts)])
+    return {"ids": ids, "lengths": lengths, "firsts": flat}
 
 
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:

@@ -12,8 +12,9 @@ from thinc.types import Floats2d
 from torch import Tensor
 
 from ..errors import DenkdError
+from ..nn.pieces import settle
 from ..text.tags import Ints
-from .taggers import Tagger, check_own_tok2vec, heads_of
+from .taggers import Tagger, check_own_tok2vec, heads_of, touching
 
 
 def check_can_sample(model: Tagger) -> None:
@@ -34,10 +35,13 @@ def sample(model: Tagger, docs: list[Doc], *, passes: int, seed: int) -> Tensor:
     tok2vec, heads, shim = model.get_ref("tok2vec"), model.get_ref("heads"), heads_of(model)
     predictions = torch.zeros(sum(map(len, docs)), passes, shim.count, shim.tags)
     predictions[..., 0] = 1
-    run = tok2vec.attrs.get("dropout_passes", _plain_passes)
+    run, touches = tok2vec.attrs.get("dropout_passes", _plain_passes), touching(docs)
     with torch.no_grad(), _seeded(seed, shim.device):
         for rows, i, vectors in run(tok2vec, docs, passes) if len(predictions) else ():
             logits = xp2torch(heads(vectors, is_train=True)[0])
+            # Tokens that share a piece are neighbours in one window.
+            own = torch.as_tensor(touches[rows] & (np.diff(rows, prepend=-2) == 1))
+            logits = settle(logits, xp2torch(vectors), own.to(logits.device))
             predictions[torch.as_tensor(rows), i] = logits.softmax(dim=-1).cpu()
     return predictions.flatten(1, 2)
 

@@ -3,10 +3,12 @@
 Both map docs to one array of logits, (words of all docs, heads, tags).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any, cast
 
+import numpy as np
+import torch
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import ArgsKwargs, Model, chain, list2array, torch2xp, xp2torch
@@ -15,6 +17,8 @@ from torch import Tensor
 
 from ..errors import DenkdError, check_range
 from ..nn.heads import Heads
+from ..nn.pieces import settle
+from ..text.tags import Bools
 from .encoder import EncoderShim, encode
 from .shim import LazyShim, lazy_shims
 
@@ -89,7 +93,7 @@ def run_encoder(
         words, unflatten = flatten(vectors, is_train)
         return [words], lambda d_words: backprop_tok2vec(unflatten(d_words))
     if not any(isinstance(shim, EncoderShim) for shim in tok2vec.shims):
-        raise DenkdError("A loss reads the encoder's layers, so it needs spacy-denkd.Encoder.v1.")
+        raise DenkdError("A loss reads the encoder's layers, so it needs spacy-denkd.Encoder.v2.")
     states, backprop_states = encode(tok2vec, docs, is_train, layers=True)
 
     def backprop(d_words: Any, d_states: Any) -> None:
@@ -99,11 +103,23 @@ def run_encoder(
     return [states[:, -2].copy(), states], backprop
 
 
+def touching(docs: Sequence[Doc]) -> Bools:
+    """For the tokens of all docs: whether each follows another without a space."""
+    after_space = (np.append(1, doc.to_array("SPACY"))[: len(doc)] for doc in docs)
+    return np.concatenate([[], *after_space]) == 0
+
+
 def named_outputs(
-    model: Tagger, scores: Tensor, words: Tensor | None = None, states: Tensor | None = None
+    model: Tagger,
+    docs: Sequence[Doc],
+    scores: Tensor,
+    words: Tensor | None = None,
+    states: Tensor | None = None,
 ) -> dict[str, Tensor]:
     """What objectives may read. docs/architecture.md has the shapes."""
     count = heads_of(model).count
+    if words is not None:
+        scores = settle(scores, words, torch.as_tensor(touching(docs), device=words.device))
     outputs = {"logits": scores[:, :count]}
     if scores.shape[1] > count:
         outputs["reversed_logits"] = scores[:, count:]
@@ -117,7 +133,7 @@ def named_outputs(
 def predict_outputs(model: Tagger, docs: list[Doc], *, layers: bool) -> dict[str, Tensor]:
     arrays, _ = run_encoder(model, docs, False, layers=layers)
     scores = model.get_ref("heads").predict(arrays[0])
-    return named_outputs(model, *map(xp2torch, [scores, *arrays]))
+    return named_outputs(model, docs, *map(xp2torch, [scores, *arrays]))
 
 
 def take_over(model: Tagger, origin: Tagger) -> bool:

@@ -28,6 +28,7 @@ from ..models.taggers import (
     has_listener,
     heads_of,
     named_outputs,
+    predict_outputs,
     resize,
     run_encoder,
     snapshot,
@@ -41,7 +42,7 @@ from .masked_words import MaskedWords
 from .objectives import Batch, Objective, give_weights, reads_layers, weights_of
 from .targets import labels_in
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 ASSIGNS = ["doc.ents", "token.ent_iob", "token.ent_type"]
 SCORE_WEIGHTS = {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None}
 
@@ -78,7 +79,7 @@ class TaggerPipe(TrainablePipe):
         self.overwrite = overwrite
         self.scorer = scorer
         # Only what training decides is stored here: settings come from the config.
-        self.cfg: dict[str, Any] = {"format": FORMAT_VERSION, "labels": []}
+        self.cfg: dict[str, Any] = {"format": FORMAT_VERSION, "labels": [], "clean_edges": True}
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -99,10 +100,11 @@ class TaggerPipe(TrainablePipe):
         return 1
 
     def tag_scores(self, docs: Sequence[Doc]) -> Floats:
-        return tag_scores(self.model, docs)
+        return tag_scores(self.model, docs, settled=self.cfg["clean_edges"])
 
     def lattice(self, docs: Sequence[Doc]) -> Lattice:
-        return Lattice(docs, self.tag_scores(docs), self.labels, overwrite=self.overwrite)
+        scores, clean = self.tag_scores(docs), self.cfg["clean_edges"]
+        return Lattice(docs, scores, self.labels, overwrite=self.overwrite, clean=clean)
 
     def predict(self, docs: Iterable[Doc]) -> list[Prediction]:
         docs = list(docs)
@@ -215,7 +217,7 @@ class TaggerPipe(TrainablePipe):
         set_dropout_rate(self.model, drop)
         scores, backprop = self.model.begin_update(docs)
         logits = xp2torch(scores, requires_grad=True)
-        targets = logits.new_tensor(np.exp(tag_scores(self._original, docs)))
+        targets = logits.new_tensor(np.exp(tag_scores(self._original, docs, settled=False)))
         loss = tagging_loss(logits[..., :known], targets)
         loss.backward()
         backprop(cast(Floats3d, torch2xp(cast(Tensor, logits.grad), ops=self.model.ops)))
@@ -261,7 +263,8 @@ class TaggerPipe(TrainablePipe):
     def _gradients(self, examples: list[Example], *arrays: Any) -> tuple[float, list[Any]]:
         """The sum of the objectives, and its gradient for each of the model's arrays."""
         tensors = [xp2torch(array, requires_grad=True) for array in arrays]
-        batch, outputs = Batch(examples, self), named_outputs(self.model, *tensors)
+        batch = Batch(examples, self)
+        outputs = named_outputs(self.model, [eg.predicted for eg in examples], *tensors)
         # The zeros give a gradient to an array that no objective reads.
         total = torch.stack([tensor.sum() * 0 for tensor in tensors]).sum()
         for weight, loss in self.objectives.values():
@@ -303,18 +306,24 @@ class TaggerPipe(TrainablePipe):
             ) from error
         check_format(what, self.cfg["format"], FORMAT_VERSION)
         self.cfg.pop("name_openings", None)  # names from the text of an earlier release's teacher
+        if self.cfg["format"] < 3:  # it goes on finding the entities that it found then
+            self.cfg["clean_edges"] = False
         self.cfg["format"] = FORMAT_VERSION  # the one in which it will be saved
         heads = heads_of(self.model)
         if heads.is_loaded and heads.tags != len(tag_names(self.labels)):
             raise DenkdError(f"{what} has lost its list of labels. {remedy}")
 
 
-def tag_scores(model: Tagger, docs: Sequence[Doc]) -> Floats:
+def tag_scores(model: Tagger, docs: Sequence[Doc], *, settled: bool = True) -> Floats:
     """The log of the heads' mean probabilities, (tokens of all docs, tags)."""
     heads = heads_of(model)
     parts = [np.empty((0, heads.tags), dtype=np.float32)]
     for batch in by_size((doc for doc in docs if len(doc)), len, _WORDS_AT_ONCE):
-        total = xp2torch(model.predict(batch)).log_softmax(dim=-1).logsumexp(dim=1)
+        if settled:
+            logits = predict_outputs(model, batch, layers=False)["logits"]
+        else:
+            logits = xp2torch(model.predict(batch))
+        total = logits.log_softmax(dim=-1).logsumexp(dim=1)
         parts.append((total - math.log(heads.count)).cpu().numpy())
     return np.concatenate(parts)
 

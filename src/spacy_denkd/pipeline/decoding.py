@@ -1,5 +1,6 @@
 """From tag scores to a doc's entities, around what earlier components have set."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,10 +9,14 @@ from spacy.attrs import ENT_IOB, ENT_TYPE, IS_SPACE, SENT_START
 from spacy.tokens import Doc, Span
 
 from ..text import tags
-from ..text.tags import INSIDES, IOB_BEGIN, IOB_INSIDE, OUTSIDE, Bools, Entity, Floats
+from ..text.edges import clean_edges
+from ..text.markup import is_address, is_markup
+from ..text.splitting import ends_paragraph
+from ..text.tags import BEGINS, INSIDES, IOB_BEGIN, IOB_INSIDE, OUTSIDE, Bools, Entity, Floats, Ints
 from .targets import word_mask
 
 DECODINGS = ("viterbi", "argmax")
+_is_name = re.compile(r"PER(S|SON)?|ORG(ANI[SZ]ATION)?|LOC(ATION)?|GPE|PS|OG|LC", re.I).fullmatch
 
 
 @dataclass(frozen=True)
@@ -47,9 +52,15 @@ class Lattice:
     """
 
     def __init__(
-        self, docs: Sequence[Doc], scores: Floats, labels: Sequence[str], *, overwrite: bool
+        self,
+        docs: Sequence[Doc],
+        scores: Floats,
+        labels: Sequence[str],
+        *,
+        overwrite: bool,
+        clean: bool = False,
     ) -> None:
-        """scores: log-probabilities, (tokens of all docs, tags)."""
+        """scores: log-probabilities, (tokens of all docs, tags). `clean` keeps debris out."""
         self._labels = labels
         self._starts = np.cumsum([0, *map(len, docs)])
         self._tokens = np.flatnonzero(word_mask(docs))
@@ -60,7 +71,9 @@ class Lattice:
         self._scores = scores[self._tokens]
         # To their neighbours, preset and blocked tokens are as good as O: nothing may
         # run into them or out of them.
-        self._scores[np.concatenate(taken)[self._tokens], OUTSIDE + 1 :] = -np.inf
+        self._is_taken = np.concatenate(taken)[self._tokens]
+        self._words = self._bar_debris(docs) if clean else None
+        self._scores[self._is_taken, OUTSIDE + 1 :] = -np.inf
 
     def decode(
         self, decoding: str, *, temperature: float = 1.0, min_confidence: float = 0.0
@@ -76,9 +89,12 @@ class Lattice:
             path[self._breaks & (path > 0) & (path % 2 == 0)] -= 1
         kept: list[tuple[Entity, float]] = []
         for entity in tags.entities(path):
-            confidence = tags.entity_probability(marginals, entity)
-            if confidence >= min_confidence:
-                kept.append((entity, confidence))
+            cleaned = self._cleaned(entity, path)
+            if cleaned[0] < cleaned[1]:
+                # Either would have given this name.
+                either = sum(tags.entity_probability(marginals, x) for x in {entity, cleaned})
+                if (confidence := min(1.0, either)) >= min_confidence:
+                    kept.append((cleaned, confidence))
         chosen = tags.path_of((entity for entity, _ in kept), len(path))
         # A name's words tend to err together. The marginal takes each as fresh evidence
         # and is too sure, and a word's own softmax ignores the others. Their mean is
@@ -86,6 +102,32 @@ class Lattice:
         own = np.exp((self._scores - self._scores.max(axis=1, keepdims=True)) / temperature)
         right = (marginals + own / own.sum(axis=1, keepdims=True)) / 2
         return self._by_doc(kept, 1 - right[np.arange(len(chosen)), chosen])
+
+    def _bar_debris(self, docs: Sequence[Doc]) -> list[str]:
+        """Returns the words. An address may still take a label of the user's own."""
+        texts = [token.text for doc in docs for token in doc]
+        words = [texts[i] for i in self._tokens.tolist()]
+        names = [i for i, tag in enumerate(tags.tag_names(self._labels)) if _is_name(tag[2:])]
+        for i, word in enumerate(words):
+            if is_markup(word):
+                self._is_taken[i] = True
+                # The encoder did not see it, so the rest of a name that it parts begins anew.
+                if i + 1 < len(words) and not self._breaks[i + 1]:
+                    after = self._scores[i + 1]
+                    after[BEGINS] = np.logaddexp(after[BEGINS], after[INSIDES])
+            elif not word.isalpha() and is_address(word):
+                self._scores[i, names] = -np.inf
+        return words
+
+    def _cleaned(self, entity: Entity, path: Ints) -> Entity:
+        start, end, label = entity
+        if self._words is None or all(map(str.isalnum, self._words[start:end])):
+            return entity
+        # The word after it is context, unless it is another doc's.
+        has_next = end < len(path) and not self._breaks[end]
+        is_free = has_next and path[end] == OUTSIDE and not self._is_taken[end]
+        low, high = clean_edges(self._words[start : end + has_next], end - start, is_free)
+        return start + low, start + high, label
 
     def _by_doc(self, kept: list[tuple[Entity, float]], doubt: Floats) -> list[Prediction]:
         uncertainty = np.zeros(self._starts[-1])
@@ -126,9 +168,5 @@ def _constraints(doc: Doc, overwrite: bool) -> tuple[Bools, Bools]:
     breaks = (sentence == 1) | taken
     breaks[:1] = True
     for i in space.nonzero()[0].tolist():
-        breaks[i] |= _ends_paragraph(doc[i].text)
+        breaks[i] |= ends_paragraph(doc[i].text)
     return taken, breaks
-
-
-def _ends_paragraph(space: str) -> bool:
-    return space.count("\n") > 1 or "\u2029" in space or "\f" in space

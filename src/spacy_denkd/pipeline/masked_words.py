@@ -18,7 +18,7 @@ from ..errors import DenkdError, check_range
 from ..models.encoder import EncoderShim, autocast
 from ..models.optimizer import AdamW
 from ..models.shim import LazyShim, lazy_shims, weights_in
-from ..models.windows import windows_of
+from ..models.windows import Windowing
 from ..nn.bert import PackedBert
 from ..nn.masked import MaskedPieces
 from ..nn.packing import pack
@@ -27,7 +27,7 @@ from ..support.progress import msg
 from ..text.pieces import Piecer
 from ..text.tags import Ints
 
-_WINDOW = 128
+_WINDOWING = Windowing(128, 0, plain_text=True, running=True)
 _CHOSEN, _HIDDEN = 0.2, 0.85  # of the pieces, and of those chosen
 _PROBED_SENTENCES = 100
 
@@ -141,7 +141,7 @@ class MaskedWords(TrainablePipe):
             return super().from_disk(path, exclude=exclude)
 
     def _windows(self, docs: Sequence[Doc]) -> list[Ints]:
-        found = windows_of(docs, self.piecer, _WINDOW, 0, plain_text=True, to_predict=False)
+        found = _WINDOWING(docs, self.piecer, to_predict=False)
         return sorted((window.ids for window in found), key=len)
 
     def _loss(self, docs: Sequence[Doc]) -> Tensor | None:

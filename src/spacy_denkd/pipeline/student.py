@@ -22,7 +22,7 @@ DEFAULT_MODEL = """
 @architectures = "spacy-denkd.Student.v1"
 
 [model.tok2vec]
-@architectures = "spacy-denkd.Encoder.v1"
+@architectures = "spacy-denkd.Encoder.v2"
 """
 
 

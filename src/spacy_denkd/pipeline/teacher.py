@@ -15,7 +15,7 @@ DEFAULT_MODEL = """
 @architectures = "spacy-denkd.Teacher.v1"
 
 [model.tok2vec]
-@architectures = "spacy-denkd.Encoder.v1"
+@architectures = "spacy-denkd.Encoder.v2"
 """
 
 

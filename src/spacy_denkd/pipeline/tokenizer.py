@@ -1,33 +1,58 @@
-"""One tokenizer for every language, which parts a name from the words that touch it."""
+"""One tokenizer for every language, which parts a name from whatever touches it."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from typing import Any
 
 import spacy
-from spacy.lang.char_classes import ALPHA, ALPHA_LOWER, ALPHA_UPPER, LATIN_LOWER
-from spacy.lang.punctuation import TOKENIZER_INFIXES, TOKENIZER_PREFIXES, TOKENIZER_SUFFIXES
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
-from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex, registry
+from spacy.tokens import Doc
+from spacy.util import registry
 
-from ..text.characters import MARKS, UNSPACED
+from ..text.markup import find_markup
+from ..text.words import find_tokens
 
-_NAME = "spacy-denkd.Tokenizer.v1"
-_INVISIBLE = "[\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff\ufffd]+"
-_EMOJI = "[\u2600-\u27bf\U0001f000-\U0001faff][\u2600-\u27bf\U0001f000-\U0001faff\u200d\ufe0f]*"
-# l'Espagne, d'Italia, dell'Aquila, but not O'Brien or D'Angelo.
-_ELISION = rf"(?:[{ALPHA_LOWER}]{{1,6}}|L|[DNS][ae]ll|[AS]u?ll|Qu)['’](?=[{ALPHA_UPPER}])"
-# EE.UU., U.S.A., J.R.R., and a lone initial.
-_ABBREVIATION = rf"(?:[{ALPHA_UPPER}]{{1,2}}\.){{2,8}}|[{ALPHA_UPPER}]\."
-# spaCy takes quadratic time to strip a long run of punctuation.
-_ENORMOUS = rf"[^{UNSPACED}]{{300,}}"
+_NAME = "spacy-denkd.Tokenizer.v2"
 
 
 @registry.tokenizers(_NAME)
-def create_tokenizer_v1() -> Callable[[Language], Tokenizer]:
+def create_tokenizer_v2() -> Callable[[Language], Tokenizer]:
     return make_tokenizer
+
+
+def make_tokenizer(nlp: Language) -> Tokenizer:
+    return UnicodeTokenizer(nlp.vocab, rules={}, infix_finditer=find_tokens)
+
+
+class UnicodeTokenizer(Tokenizer):
+    """spaCy's, with its cache and special cases. A tag or a footnote mark is one token."""
+
+    infix_finditer: Callable | None
+
+    def __call__(self, text: str) -> Doc:
+        cut = super().__call__
+        if not ("<" in text or "[" in text) or not (markup := list(find_markup(text))):
+            return cut(text)
+        words, spaces, start = [], [], 0
+        for match in [*markup, None]:
+            for token in cut(text[start : match.start() if match else None]):
+                words.append(token.text)
+                spaces.append(bool(token.whitespace_))
+            if match:
+                words.append(match[0])
+                spaces.append(text.startswith(" ", match.end()))
+                start = match.end() + spaces[-1]
+        return Doc(self.vocab, words=words, spaces=spaces)
+
+    # spaCy would store the pattern and compile it with `re`, which lacks Unicode's classes.
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return super().to_bytes(exclude=[*exclude, "infix_finditer"])
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "UnicodeTokenizer":
+        super().from_bytes(bytes_data, exclude=exclude)
+        self.infix_finditer = self.infix_finditer or find_tokens
+        return self
 
 
 def blank_pipeline(lang: str = "xx") -> Language:
@@ -47,31 +72,3 @@ def pipeline_meta(name: str) -> dict[str, Any]:
         # Every later release opens the pipeline, so there is no upper bound.
         "requirements": [f"spacy-denkd>={version('spacy-denkd')}"],
     }
-
-
-def make_tokenizer(nlp: Language) -> Tokenizer:
-    """spaCy's shared punctuation rules, without any one language's exceptions."""
-    character = f"[{UNSPACED}][{MARKS}]*"
-    infixes = [
-        character,
-        _INVISIBLE,
-        _EMOJI,
-        rf"(?<=[{ALPHA}])[()\[\]«»“”;|/—](?=[{ALPHA}])",
-        # Text in these scripts has no spaces around Latin punctuation either.
-        rf"(?<=[{UNSPACED}])[^\w{MARKS}]|[^\w{MARKS}](?=[{UNSPACED}])",
-        # A hyphen before a small letter stays inside its word: FN-styrken, sexta-feira.
-        *(rf"(?!-[{LATIN_LOWER}])(?:{infix})" for infix in TOKENIZER_INFIXES),
-    ]
-    return Tokenizer(
-        nlp.vocab,
-        rules={},
-        prefix_search=compile_prefix_regex(
-            [_INVISIBLE, _EMOJI, _ELISION, *TOKENIZER_PREFIXES]
-        ).search,
-        suffix_search=compile_suffix_regex(
-            [_INVISIBLE, _EMOJI, rf"(?<=[{MARKS}])\.", *TOKENIZER_SUFFIXES]
-        ).search,
-        infix_finditer=compile_infix_regex(infixes).finditer,
-        token_match=re.compile(rf"(?:{_ABBREVIATION}|{_ENORMOUS})$").match,
-        url_match=re.compile(r"(?:https?://|www\.)[!-~]+$").match,
-    )

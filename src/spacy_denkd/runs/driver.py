@@ -65,6 +65,7 @@ def plan(
         if missing := sorted(set(stage.inputs.values()) - known.keys()):
             raise DenkdError(f'The stage {name} reads "{missing[0]}", which this run lacks.')
         needs, role = {part: known[x] for part, x in stage.inputs.items()}, roles.get(name, "")
+        needs |= {part: given[part] for part in stage.may_read if part in given}
         if is_trained := isinstance(stage, TrainingStage):
             stage.scale_steps({part: getattr(x, "sentences", None) for part, x in needs.items()})
         stage.bind(needs, Options(settings.samples, settings.seed, **options))

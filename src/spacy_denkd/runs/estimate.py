@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -23,7 +24,7 @@ _LOADING_SECONDS = 3
 
 
 def estimate_seconds(
-    stages: Sequence[Stage], corpora: Mapping[Path, Sequence[Doc]], gold: Sequence[Doc]
+    stages: Sequence[Stage], corpora: Mapping[Path, Any], gold: Sequence[Doc]
 ) -> dict[Stage, float]:
     """For each stage of a kind that it knows. This loads the encoders, and so checks them too."""
     pipes: dict[str, TaggerPipe] = {}

@@ -19,7 +19,7 @@ from ..stages.configs import naming
 from ..support.fingerprints import docs_fingerprint, files_fingerprint, fingerprint
 from .methods import Method
 
-Files = dict[Path, Sequence[Doc]]  # to write once the folder is ours
+Files = dict[Path, Sequence[Doc] | bytes]  # to write once the folder is ours
 
 _RAW_PARTS = {"target", "text"}
 _FILES = {"source": "train", "most_gold": "most-gold"}
@@ -54,7 +54,8 @@ def stored(
     corpora: Corpora, stages: Iterable[Stage], work: Path, files: Files
 ) -> dict[str, Stored]:
     """Those that the stages read, by name. Their docs are added to `files`."""
-    found = {}
+    path, splitter = work / "splitter.json", corpora.splitter.to_bytes()
+    found, files[path] = {"splitter": Stored(path, fingerprint(splitter))}, splitter
     for name in {name for stage in stages for name in stage.inputs.values()}:
         if docs := corpora[name]:
             parts, path = name.split("+"), work / f"{_FILES.get(name, name)}.spacy"

@@ -130,8 +130,8 @@ def run_method(
         print(f"Skipping '{until or method.name}': nothing changed")
 
     with claimed(folder):
-        for path, docs in files.items():
-            write_docbin(path, docs)
+        for path, held in files.items():
+            write_text(path, held.decode()) if isinstance(held, bytes) else write_docbin(path, held)
         for name, stage in planned.stages.items():
             if isinstance(stage, TrainingStage):  # for `spacy train`
                 write_text(work / f"{name}.cfg", stage.whole_config.to_str(interpolate=False))

@@ -57,6 +57,7 @@ class Stored:
 class Stage:
     version: ClassVar[int] = 1  # raise it when the same settings give another result
     suffix: ClassVar[str] = ""
+    may_read: ClassVar[tuple[str, ...]] = ()  # what a run gives it unasked, if it has that
 
     title: str
     inputs: dict[str, str]  # for each part that an input plays, the name of a corpus or stage

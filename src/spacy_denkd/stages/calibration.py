@@ -10,6 +10,7 @@ from ..evaluation.calibration import TooFewEntities, fit_temperature
 from ..evaluation.outcomes import Scored
 from ..formats.docbin import read_docbin
 from ..pipeline.base import find_component
+from ..pipeline.sentences import FACTORY, sentences_of
 from ..pipeline.student import Student
 from ..support.files import replacing
 from ..support.progress import msg
@@ -25,6 +26,7 @@ def create_calibrate_v1(model: str, gold: str, title: str = "Calibrate it") -> "
 
 class CalibrationStage(PipelineStage):
     version = 2
+    may_read = ("splitter",)
 
     def run(self) -> None:
         origin = self.needs["model"].output
@@ -43,8 +45,9 @@ class CalibrationStage(PipelineStage):
             student.temperature = fit_temperature(scored, student.decoding)
         except TooFewEntities:
             msg.warn("The development text has too few entities, so confidence is not calibrated.")
-        # For `ent.sent`. It comes last, so that a wrong guess of its cannot cut a name.
-        nlp.add_pipe("sentencizer", name="sentences")
+        nlp.add_pipe(FACTORY, name="sentences")  # last, so that a wrong guess cannot cut a name
+        if "splitter" in self.needs:
+            sentences_of(nlp).from_bytes(self.needs["splitter"].output.read_bytes())
         nlp.meta["description"] = nlp.meta["description"] or "Named entities, with uncertainty."
         with replacing(self.output) as temporary:
             self.save(nlp, temporary)

@@ -16,7 +16,7 @@ from thinc.api import Config
 
 from ..errors import check_range
 from ..models.devices import arithmetic
-from ..models.encoder import ARCHITECTURE
+from ..models.encoder import ARCHITECTURES
 from ..support.files import replacing
 from ..support.fingerprints import files_fingerprint
 from .base import PipelineStage, joined_corpus, kinds
@@ -114,7 +114,7 @@ class TrainingStage(PipelineStage):
         components = self.resolved["components"].values()
         blocks = (component.get("model", {}).get("tok2vec", {}) for component in components)
         masked = [{"name": x["encoder"], "precision": "auto"} for x in components if "encoder" in x]
-        return masked + [block for block in blocks if block.get("@architectures") == ARCHITECTURE]
+        return masked + [x for x in blocks if x.get("@architectures") in ARCHITECTURES]
 
     def depends_on(self, part: str) -> bool:
         # Development text only shows progress, unless it can stop the training early.

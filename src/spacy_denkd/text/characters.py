@@ -15,4 +15,3 @@ MARKS = (
 )
 
 is_unspaced = re.compile(f"[{UNSPACED}]").fullmatch
-has_unspaced = re.compile(f"[{UNSPACED}]").search

@@ -2,17 +2,18 @@
 
 import json
 import unicodedata
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from .breaks import sentence_starts
 from .tags import Ints
+from .words import has_running
 
 # The encoder sees no more of one word than this. Only the first piece is tagged.
 MAX_WORD_CHARACTERS = 100
@@ -24,6 +25,8 @@ _PLAIN_PUNCTUATION = str.maketrans(
     {**dict.fromkeys("‘’‚‛`´", "'"), **dict.fromkeys("“”„‟", '"'), **dict.fromkeys("‐‑‒–—―", "-")}
     | {"…": "..."}
 )
+
+Cut = tuple[list[int], Sequence[int | None]]  # pieces, and the place of each token among them
 
 
 def visible(word: str) -> str:
@@ -47,11 +50,11 @@ class Window:
 
     ids: Ints  # (pieces,), special pieces included
     words: Ints  # the words that take their vector from this window
-    firsts: Ints  # for each of those words, where in `ids` its first piece is
+    firsts: Ints  # for each of those words, where in `ids` its first piece is. Some share one.
 
 
 class Piecer:
-    """Cuts each word alone, so that a word's edge is always a piece's edge."""
+    """Cuts a spaced word alone, so that its edge is a piece's edge."""
 
     def __init__(self, tokenizer_json: str) -> None:
         self._json = tokenizer_json.encode()  # a str would take four bytes for each character
@@ -79,24 +82,28 @@ class Piecer:
         size: int,
         overlap: int,
         at_sentences: bool = False,
+        running: bool = False,
     ) -> Iterator[Window]:
         """Cover a text with windows of at most `size` pieces.
 
         `spaces` says whether a space follows each word. A word belongs to the window
         in which it is most central, and a word without pieces belongs to none. With
         `at_sentences`, windows end where a sentence does, and overlap only inside a long one.
+        With `running`, text without spaces is cut as it stands, and not token by token.
         """
         ids: list[int] = []
         owners, firsts, offsets = [], [], []
         spaced = True
-        for i, (word, space) in enumerate(zip(words, spaces, strict=True)):
-            pieces, first = self._cut(word, spaced)
-            offsets.append(len(ids))
-            if pieces:
-                owners.append(i)
-                firsts.append(len(ids) + first)
-                ids.extend(pieces)
-            spaced = space or word.isspace() or (spaced and not pieces)
+        for low, high in runs(words, spaces) if running else pairwise(range(len(words) + 1)):
+            cut = self._cut_run(words[low:high], spaced) if high - low > 1 else None
+            pieces, places = cut or self._cut_apart(words[low:high], spaced)
+            for i, place in enumerate(places, low):
+                offsets.append(len(ids) + (place if i > low and place else 0))
+                if place is not None:
+                    owners.append(i)
+                    firsts.append(len(ids) + place)
+            ids.extend(pieces)
+            spaced = spaces[high - 1] or words[high - 1].isspace() or (spaced and not pieces)
         room = size - len(self.opening) - len(self.closing)
         owner, position = np.array(owners, dtype=int), np.array(firsts, dtype=int)
         breaks = sentence_starts(words) if at_sentences and len(ids) > room else ()
@@ -133,15 +140,44 @@ class Piecer:
         return pieces[first:]
 
     def ids_of(self, word: str) -> set[int]:
-        """The pieces that a word can have, with a space before it or without."""
-        return {*self._cut(word, True)[0], *self._cut(word, False)[0]}
+        """The pieces that a word or a run can have, with a space before it or without."""
+        whole = self._encode(normalise(word)).ids if has_running(word) else ()
+        return {*self._cut(word, True)[0], *self._cut(word, False)[0], *whole}
+
+    def _encode(self, text: str) -> Encoding:
+        return self._tokenizer.encode(" " + text, add_special_tokens=False)
+
+    def _cut_apart(self, words: Sequence[str], spaced: bool) -> Cut:
+        ids: list[int] = []
+        places: list[int | None] = []
+        for word in words:
+            pieces, first = self._cut(word, spaced and not ids)
+            places.append(len(ids) + first if pieces else None)
+            ids += pieces
+        return ids, places
+
+    def _cut_run(self, words: Sequence[str], spaced: bool) -> Cut | None:
+        """None, if an unknown character would take its neighbours with it."""
+        texts = [word if len(word) == 1 and word.isalpha() else normalise(word) for word in words]
+        encoding = self._encode("".join(texts))
+        ids, offsets = encoding.ids, encoding.offsets
+        if not ids:
+            return None
+        if is_bare := len(ids) > 1 and encoding.tokens[0] in _SPACE_MARKS:
+            ids, offsets = (ids, offsets) if spaced else (ids[1:], offsets[1:])
+        ends = [end for _, end in offsets]
+        starts = accumulate(map(len, texts[:-1]), initial=1)
+        places = [min(bisect_right(ends, x, is_bare and spaced), len(ids) - 1) for x in starts]
+        if any(a == b and ids[a] == self._unknown for a, b in pairwise(places)):
+            return None
+        return ids, places
 
     def _cut_word(self, word: str, spaced: bool) -> tuple[list[int], int]:
         """A word's pieces, and which of them is the first that has text."""
         text = normalise(word)
         if not text:
             return [], 0
-        encoding = self._tokenizer.encode(" " + text, add_special_tokens=False)
+        encoding = self._encode(text)
         ids = encoding.ids[:MAX_WORD_PIECES]
         if not ids or encoding.tokens[0][0] not in _SPACE_MARKS:
             return ids, 0
@@ -151,6 +187,22 @@ class Piecer:
         if not spaced and (unspaced := self._tokenizer.token_to_id(rest)) is not None:
             ids[0] = unspaced
         return ids, 0
+
+
+def runs(words: Sequence[str], spaces: Sequence[bool]) -> Iterator[tuple[int, int]]:
+    """The tokens between two spaces, if any is in a running script. Others are each alone."""
+    if not has_running("".join(words)):
+        yield from pairwise(range(len(words) + 1))
+        return
+    low = length = 0
+    for high, word in enumerate(words, 1):
+        length += len(word)
+        after = "".join(words[high : high + 1])
+        is_full = length + len(after) > MAX_WORD_CHARACTERS  # WordPiece gives up on a longer one
+        if spaces[high - 1] or is_full or not visible(word) or not visible(after):
+            is_running = has_running("".join(words[low:high]))
+            yield from [(low, high)] if is_running else pairwise(range(low, high + 1))
+            low, length = high, 0
 
 
 def _stretches(ends: Sequence[int], room: int) -> Iterator[tuple[int, int]]:
