@@ -33,7 +33,7 @@ def blocks(name, language, model=""):
     return [block.replace("xx_denkd_es", str(model)) for block in found]
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/usage.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/usage.md", "docs/text.md"])
 def test_the_python_examples_run(name, run, capsys):
     scope = {}
     for block in blocks(name, "python", run.student.as_posix()):
