@@ -187,7 +187,9 @@ def test_every_entry_point_trains_the_same_model(
 
     models = [project / "training/zh-yue/model", tmp_path / "run/model"]
     models += (tmp_path / "grid/work").glob("calibrate-*")
-    assert [weights(model) for model in models] == 3 * [weights(tmp_path / "spacy/model-last")]
+    [student] = project.glob("training/zh-yue/work/student-*")
+    assert weights(student) == weights(tmp_path / "spacy/model-last")
+    assert [weights(model) for model in models] == 3 * [weights(models[0])]
     assert len({(model / "ner/cfg").read_text() for model in models}) == 1
 
 

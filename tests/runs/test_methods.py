@@ -79,7 +79,8 @@ def test_ftdt_is_the_source_teachers_first_head_whatever_the_target(train):
     assert teacher_of(result) == teacher_of(train("ftdt", target=2)) != teacher_of(train("denkd"))
     assert not list(result.model.parent.glob("work/labels*"))
     docs = lessons(train("denkd"))[0]
-    assert heads(result.model, docs)[:, 0] == pytest.approx(heads(result.teacher, docs)[:, 0])
+    expected = pytest.approx(heads(result.teacher, docs)[:, 0], abs=1e-4)  # it is rounded
+    assert heads(result.model, docs)[:, 0] == expected
     steps = {
         spacy.load(x.teacher).config["training"]["max_steps"] for x in (result, train("denkd"))
     }
@@ -88,7 +89,7 @@ def test_ftdt_is_the_source_teachers_first_head_whatever_the_target(train):
 
 def test_single_ts_distils_the_ftdt_model_without_weights(train):
     docs, targets, doubts = lessons(train("single-ts"))
-    assert targets == pytest.approx(heads(train("ftdt").model, docs)[:, 0], abs=1e-5)
+    assert targets == pytest.approx(heads(train("ftdt").model, docs)[:, 0], abs=1e-4)
     assert not doubts.any()
     assert not mends(train("single-ts"))
 
@@ -153,7 +154,10 @@ def test_a_second_teacher_and_a_second_round_are_a_config(train, tmp_path):
     result = train(tmp_path / "two.cfg")
     made = {x.name.split("-")[0]: x for x in result.model.parent.glob("work/[!.]*")}
     made["other"] = max(train.folder.glob("cache/teacher-*"), key=lambda x: x.stat().st_mtime_ns)
-    assert weights(result.model) == weights(made["second"]) != weights(made["student"])
+    [_, head], [_, second], [_, first] = map(
+        weights, (result.model, made["second"], made["student"])
+    )
+    assert head == second != first
     docs, labels = zip(*read_soft_labels(made["labels"], Vocab()), strict=True)
     each = [heads(model, docs).mean(axis=1) for model in (result.teacher, made["other"])]
     assert each[0] != pytest.approx(each[1], abs=1e-3)

@@ -67,7 +67,9 @@ class _Graph:
         return output
 
     def embed(self, encoder: PackedBert, kept: Ints) -> str:
-        table, scales = quantise_rows(_array(encoder.pieces.weight)[kept], _MAX_ACTIVATION)
+        table, scales = quantise_rows(
+            _array(encoder.pieces.weight)[kept].astype(np.float32), _MAX_ACTIVATION
+        )
         pieces = self.op("Cast", self.op("Gather", table, "ids"), to=TensorProto.FLOAT)
         pieces = self.op("Mul", pieces, self.op("Gather", scales[:, None], "ids"))
         length = self.op("Shape", "ids", start=1)

@@ -78,15 +78,16 @@ class LazyShim(SharesCores, PyTorchShim):
         if not self.is_loaded:
             return b""
         stored: dict[str, Any] = {"description": self.describe()}
+        weights = {name: _narrowed(x) for name, x in self._model.state_dict().items()}
         if self.file is None:
-            stored["weights"] = safetensors.torch.save(self._model.state_dict())
+            stored["weights"] = safetensors.torch.save(weights)
         else:
             # A loaded model may be reading the old file, so that is never written over.
             with replacing(self.file) as temporary:
                 temporary.touch()
                 usual = temporary.stat().st_mode  # safetensors would keep other users out
                 try:
-                    safetensors.torch.save_file(self._model.state_dict(), temporary)
+                    safetensors.torch.save_file(weights, temporary)
                 except safetensors.SafetensorError as error:  # it wraps that of a full disk
                     cause = re.search(r"os error (\d+)", str(error))
                     code = int(cause[1]) if cause else errno.EIO
@@ -101,8 +102,20 @@ class LazyShim(SharesCores, PyTorchShim):
                 weights = safetensors.torch.load(stored.pop("weights"))
             else:
                 weights = safetensors.torch.load_file(str(self.file))
+            for name, weight in weights.items():
+                # This table is most of an encoder, and only the rows in use are ever read.
+                if weight.dtype == torch.float16 and name != "pieces.weight":
+                    weights[name] = weight.float()
             self.restore(stored["description"], weights)
         return self
+
+
+def _narrowed(weight: Tensor) -> Tensor:
+    """In 16 bits, if those hold it exactly."""
+    if weight.dtype != torch.float32 or weight.ndim != 2:
+        return weight
+    is_exact = all(torch.equal(rows.half().float(), rows) for rows in weight.split(4096))
+    return weight.half() if is_exact else weight
 
 
 def _copy(values: Mapping[str, Tensor], weights: Mapping[str, Tensor]) -> None:

@@ -68,6 +68,13 @@ class PackedBert(nn.Module):
             layer.requires_grad_(i >= frozen_layers)
             layer.dropout = Dropout(dropout if i >= frozen_layers else 0.0)
 
+    @torch.no_grad()
+    def round_weights(self) -> None:
+        """To what 16 bits hold, so that they are stored in half the room."""
+        for weight in self.parameters():
+            if weight.ndim == 2:
+                weight.copy_(weight.half())
+
     def keep_lowest(self, depth: int) -> None:
         """Drop the upper layers, which a task misses least (Sajjad et al. 2023)."""
         self.layers = nn.ModuleList(list(self.layers)[:depth])
@@ -95,4 +102,4 @@ class PackedBert(nn.Module):
             yield self.layers[-1](states, batch, firsts_only=True)
 
     def _embed(self, batch: Packed) -> Tensor:
-        return self.norm(self.pieces(batch.ids) + self.positions(batch.positions))
+        return self.norm(self.pieces(batch.ids).float() + self.positions(batch.positions))

@@ -25,13 +25,15 @@ def discrepancy_loss(first: Tensor, second: Tensor) -> Tensor:
     return discrepancy(first, second).mean()
 
 
-def soft_labels(predictions: Tensor) -> tuple[Tensor, Tensor]:
+def soft_labels(predictions: Tensor, weights: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """The mean of the predictions (Eq. 9), and their summed squared deviations (Eq. 10).
 
-    predictions: tag probabilities, (words, 2M, tags). Returns (words, tags) and (words,).
+    predictions: tag probabilities, (words, 2M, tags). weights: (2M,), by default all 1.
+    Returns (words, tags) and (words,).
     """
-    mean = predictions.mean(dim=1)
-    return mean, (predictions - mean[:, None]).square().sum(dim=(1, 2))
+    weights = (predictions.new_ones(predictions.shape[1]) if weights is None else weights)[:, None]
+    mean = (predictions * weights).sum(dim=1) / weights.sum()
+    return mean, ((predictions - mean[:, None]).square() * weights).sum(dim=(1, 2))
 
 
 def distillation_loss(student: Tensor, teacher: Tensor, variance: Tensor) -> Tensor:

@@ -68,7 +68,7 @@ class MaskedPieces(nn.Module):
     @torch.no_grad()
     def put_under(self, encoder: PackedBert) -> None:
         """Give a tagger's encoder what was learnt, in the parts that it has not trained itself."""
-        encoder.pieces.weight[self.ids] = self.encoder.pieces.weight
+        encoder.pieces.float().weight[self.ids] = self.encoder.pieces.weight
         for theirs, ours in zip(encoder.layers, self.encoder.layers[: self.layers], strict=False):
             if not any(weight.requires_grad for weight in theirs.parameters()):
                 theirs.load_state_dict(ours.state_dict())

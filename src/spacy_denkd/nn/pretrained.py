@@ -190,10 +190,11 @@ def restore(settings: dict[str, Any], weights: dict[str, Tensor]) -> Encoder:
 
 
 def is_origin_of(encoder: Encoder, trained: Encoder) -> bool:
-    """Whether `encoder` has all the weights that `trained` kept frozen."""
+    """Whether `encoder` has all the weights that `trained` kept frozen, and may have rounded."""
     weights = encoder.state_dict()
     return all(
-        name in weights and (weight.requires_grad or torch.equal(weights[name], weight.cpu()))
+        name in weights
+        and (weight.requires_grad or torch.equal(weights[name].half(), weight.cpu().half()))
         for name, weight in trained.named_parameters()
     )
 

@@ -125,7 +125,9 @@ class MaskedWords(TrainablePipe):
         for shim in lazy_shims(tagger):
             if isinstance(shim, EncoderShim) and isinstance(shim.module, PackedBert):
                 rows, pretrained = shim.module.pieces.weight, ours.encoder.pieces.pretrained
-                if len(rows) > ours.ids.max() and torch.equal(rows[ours.ids], pretrained):
+                if len(rows) > ours.ids.max() and torch.equal(
+                    rows[ours.ids].half(), pretrained.half()
+                ):
                     return ours.put_under(shim.module)
         raise DenkdError(
             f"The masked words were learnt on {self.encoder}, and the tagger's lower layers are "

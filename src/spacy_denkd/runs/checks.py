@@ -2,7 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
+import psutil
 from spacy.tokens import Doc
 
 from ..corpora.preparation import Corpora, count_labels
@@ -12,6 +15,7 @@ from ..stages.base import Stage
 from ..stages.training import TrainingStage
 from ..support.progress import msg
 from ..text.pieces import Piecer
+from .configuring import Configured
 
 _WIDE_ENCODER = "FacebookAI/xlm-roberta-base"
 _PROBED_SENTENCES = 500
@@ -31,20 +35,58 @@ def check_encoders(stages: Iterable[Stage], corpora: Corpora) -> None:
         _check_script(name, piecer, corpora.raw, "the target")
 
 
-def _check_script(name: str, piecer: Piecer, docs: Sequence[Doc], subject: str) -> None:
+def blind_teachers(run: Configured, corpora: Corpora) -> list[str]:
+    """Those among several that cannot read the target, if another can. It says so."""
+    voters = {
+        x for y in run.stages.values() if getattr(y, "weigh", False) for x in y.inputs.values()
+    }
+    teachers = {x: y for x, y in run.stages.items() if x in voters and isinstance(y, TrainingStage)}
+    shares = {
+        name: _unknown(Piecer(load_tokenizer(stage.encoders[0]["name"])), corpora.raw)[0]
+        for name, stage in teachers.items()
+        if stage.encoders
+    }
+    blind = [name for name, share in shares.items() if share > _TOO_MANY_UNKNOWN]
+    if len(blind) == len(teachers):
+        return []
+    for name in blind:
+        problem = f"{teachers[name].encoder} cannot read {shares[name]:.0%} of the target's words"
+        print(f"{problem}, so it gets no teacher.")
+    return blind
+
+
+def check_memory(stages: Iterable[Stage], gpu_id: int) -> None:
+    free = psutil.virtual_memory().available / 1e9
+    with suppress(OSError, ValueError):  # a container's limit, which is "max" if it has none
+        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()) / 1e9)
+    for stage in stages:
+        if gpu_id < 0 and isinstance(stage, TrainingStage) and stage.gigabytes > free:
+            raise DenkdError(
+                f'"{stage.title}" needs {stage.gigabytes:g} GB of memory, and {free:.1f} are free. '
+                "Close other programs, or take the default method."
+            )
+
+
+def _unknown(piecer: Piecer, docs: Sequence[Doc]) -> tuple[float, list[str]]:
+    """The share of a sample's words that are unknown, and those words."""
     step = max(1, len(docs) // _PROBED_SENTENCES)
     words = [t.text for doc in docs[::step] for t in doc if any(map(str.isalpha, t.text))]
     unknown = [word for word in words if piecer.is_unknown(word)]
-    if len(unknown) <= _MANY_UNKNOWN * len(words):
+    return len(unknown) / max(1, len(words)), unknown
+
+
+def _check_script(name: str, piecer: Piecer, docs: Sequence[Doc], subject: str) -> None:
+    share, unknown = _unknown(piecer, docs)
+    if share <= _MANY_UNKNOWN:
         return
     problem = (
-        f"The encoder {name} cannot read {len(unknown) / len(words):.0%} of {subject}'s words, "
+        f"The encoder {name} cannot read {share:.0%} of {subject}'s words, "
         f'such as "{Counter(unknown).most_common(1)[0][0][:40]}".'
     )
     remedy = "Give --encoder one that was pretrained on this script"
     if "xlm-roberta" not in name:
         remedy += f": {_WIDE_ENCODER} also reads Amharic, Khmer, Lao, Odia and Sinhala"
-    if len(unknown) > _TOO_MANY_UNKNOWN * len(words):
+    if share > _TOO_MANY_UNKNOWN:
         raise DenkdError(f"{problem} {remedy}.")
     msg.warn(f"{problem} {remedy}.")
 

@@ -16,6 +16,7 @@ from ..stages.base import Stage
 from ..stages.configs import MAIN, SHIPPED, is_student, naming, overridden, read_config
 from ..stages.labelling import LabellingStage
 from ..stages.training import INPUT_PATHS, FirstHeadStage, TrainingStage, path_of, uses_path
+from ..stages.votes import ChoiceStage
 from .methods import Method, upstream
 
 # The teacher's short settings, which would outrank the long ones in silence.
@@ -39,7 +40,12 @@ def configure(method: Method) -> Configured:
         check_choice("student", settings.student, tuple(sorted(known)))
         student = _find_config(settings.student, folder)
     for name, stage in training.items():
-        origin = training.get(stage.inputs.get("teacher", ""))
+        teacher = stages.get(start := stage.inputs.get("teacher", ""))
+        if isinstance(teacher, ChoiceStage):  # until it has run, its first model stands in
+            start = teacher.inputs["model 0"]
+        origin = training.get(start)
+        is_chosen = isinstance(teacher, ChoiceStage) or bool(origin and origin.follows)
+        stage.follows = is_chosen and not stage.encoder
         stage.encoder = stage.encoder or (origin.encoder if origin else settings.encoder)
         path = _find_config(stage.config_name, folder)
         common = {"paths.encoder": stage.encoder, "system.seed": settings.seed}
@@ -69,8 +75,6 @@ def configure(method: Method) -> Configured:
                 labels.arrays |= stage.arrays
     for name in method.overrides.keys() - {x for keys in own.values() for x in keys.values()}:
         raise DenkdError(f'{method.path} overrides "{name}". {_not_found(name, configs)}')
-    if settings.encoder not in {DEFAULT_ENCODER, *(stage.encoder for stage in trained.values())}:
-        raise DenkdError(f"Each stage of {method.name} names its encoder. Leave out --encoder.")
 
     reasons: dict[str, list[str | None]] = {name: [] for name in settings.overrides}
     for name, keys in asked.items():
@@ -81,7 +85,13 @@ def configure(method: Method) -> Configured:
 
 
 def check_read(runs: Sequence[Configured]) -> None:
-    """Refuse an override that changes none of these runs."""
+    """Refuse an override that changes none of these runs, and an encoder that one leaves unused."""
+    for run in runs:
+        encoders = {getattr(stage, "encoder", None) for stage in run.stages.values()}
+        if run.method.settings.encoder not in {DEFAULT_ENCODER, *encoders}:
+            raise DenkdError(
+                f"Each stage of {run.method.name} names its encoder. Leave out --encoder."
+            )
     for name, reason in runs[0].unread.items():
         if all(name in run.unread for run in runs):
             raise DenkdError(f'No stage reads the setting "{name}". {reason}')

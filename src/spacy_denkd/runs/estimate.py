@@ -41,9 +41,16 @@ def estimate_seconds(
     def docs_of(need: Stage | Stored) -> Sequence[Doc]:
         return docs_of(need.needs["text"]) if isinstance(need, Stage) else corpora[need.output]
 
-    def cost(stage: Stage, part: str, most: float, *, learns: bool = False) -> float:
+    def cost(
+        stage: Stage,
+        part: str,
+        most: float,
+        *,
+        learns: bool = False,
+        model: Stage | Stored | None = None,
+    ) -> float:
         """The seconds for so many of an input's docs, on a model that is not trained."""
-        tagger, docs = tagger_of(stage), docs_of(stage.needs[part])
+        tagger, docs = tagger_of(model or stage), docs_of(stage.needs[part])
         if (name := json.dumps(tagger.encoders)) not in pipes:
             nlp = load_model_from_config(tagger.whole_config, auto_fill=True)
             pipes[name] = find_component(nlp, TaggerPipe)
@@ -64,7 +71,8 @@ def estimate_seconds(
     def seconds(stage: Stage) -> float:
         if isinstance(stage, LabellingStage):
             passes = max(1, stage.settings()["samples"] + stage.settings()["plain"])
-            return (len(stage.needs) - 1) * passes * cost(stage, "text", float("inf"))
+            models = (need for part, need in stage.needs.items() if part != "text")
+            return passes * sum(cost(stage, "text", float("inf"), model=x) for x in models)
         if not isinstance(stage, TrainingStage):
             return cost(stage, "gold", SCORED_SENTENCES)
         config, total = stage.resolved, 0.0

@@ -5,7 +5,7 @@ configs/methods has ours. Options fill one in, and nothing else is consulted aft
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -22,7 +22,9 @@ from ..stages.configs import SHIPPED, composed, merged, naming
 
 ROLES = ("source_teacher", "teacher", "tuned_teacher", "model")
 _SHIPPED = SHIPPED / "methods"
-_TRAINS_OR_LABELS = {"spacy-denkd.train.v1", "spacy-denkd.label.v1"}
+_CHOOSES = "spacy-denkd.choose.v1"
+_LABELS = "spacy-denkd.label.v1"
+_TRAINS_OR_LABELS = {"spacy-denkd.train.v1", _LABELS}
 
 
 @dataclass(frozen=True)
@@ -100,15 +102,15 @@ class Method:
         )
 
     def with_teachers(self, encoders: Sequence[str]) -> "Method":
-        """The models that label the first round are each trained on these encoders too."""
+        """The first model that labels the first round is trained on these encoders too."""
         stages = self.stages()
         used = upstream(stages, [self.outputs["model"]])
-        first = next((x for x in used if "models" in self.blocks[x]), None)
+        first = next((x for x in used if self.blocks[x]["@stages"] == _LABELS), None)
         if first is None:
             raise DenkdError(f"In {self.name}, no teacher labels the text. Give one --encoder.")
         blocks, models = dict(self.blocks), list(self.blocks[first]["models"])
         for number, encoder in enumerate(encoders, 2):
-            for name in upstream(stages, self.blocks[first]["models"]):
+            for name in upstream(stages, models[:1]):
                 own = {
                     "like": name,
                     "encoder": encoder,
@@ -117,8 +119,27 @@ class Method:
                 for part in {"start_from", "lower_layers_from"} & self.blocks[name].keys():
                     own[part] = f"{self.blocks[name][part]}_{number}"
                 blocks[f"{name}_{number}"] = self.blocks[name] | own
-            models += [f"{name}_{number}" for name in self.blocks[first]["models"]]
-        return replace(self, blocks=blocks | {first: blocks[first] | {"models": models}})
+            models.append(f"{models[0]}_{number}")
+        return replace(
+            self, blocks=blocks | {first: blocks[first] | {"models": models, "weigh": True}}
+        )
+
+    def with_student_on_first_encoder(self) -> "Method":
+        firsts = {
+            x: {"models": y["models"][:1]}
+            for x, y in self.blocks.items()
+            if y.get("@stages") == _CHOOSES
+        }
+        return replace(self, blocks=merged(self.blocks, firsts))
+
+    def without(self, models: Collection[str]) -> "Method":
+        """They leave each stage that weighs or chooses among models, if others remain there."""
+        fewer = {
+            name: {"models": [x for x in block["models"] if x not in models] or block["models"]}
+            for name, block in self.blocks.items()
+            if block.get("weigh") or block.get("@stages") == _CHOOSES
+        }
+        return replace(self, blocks=merged(self.blocks, fewer))
 
     def stages(self) -> dict[str, Stage]:
         """New ones, each after those that it reads."""

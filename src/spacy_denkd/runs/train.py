@@ -15,7 +15,7 @@ from ..formats.reading import Several, listed
 from ..models.devices import use_device
 from ..stages.training import TrainingStage
 from ..support.files import megabytes, replacing, write_text
-from .checks import check_encoders, warn_of
+from .checks import blind_teachers, check_encoders, check_memory, warn_of
 from .configuring import check_read, configure
 from .driver import Plan, keyed, plan
 from .estimate import estimate_seconds
@@ -77,6 +77,7 @@ def train(
             if _as_list(given):
                 chosen = chosen.with_inputs(part, _as_list(given))
                 chosen = chosen.with_option(part) if part in ("gold", "names") else chosen
+        chosen = chosen.with_student_on_first_encoder() if first else chosen
         return chosen.with_teachers(others) if others else chosen
 
     usual = "denkd" if settings.get("configs") else "prose"
@@ -115,6 +116,9 @@ def run_method(
         print("Nearly every source sentence has a name, as titles do, so the method is denkd.")
         run, method = other, other.method
     check_read([run])
+    if blind := blind_teachers(run, corpora):
+        # Not the method itself: for another text, its method.cfg should weigh them again.
+        run = configure(method.without(blind))
     given = stored(corpora, run.stages.values(), work, files)
     places = {"teacher": folder / "teacher", "model": folder / "model"}
     planned = plan(run, given, work, until=until, cache=shared, places=places, gpu_id=gpu_id)
@@ -125,6 +129,7 @@ def run_method(
         print_corpora(corpora)
         warn_of(corpora)
         check_encoders(due, corpora)
+        check_memory(due, gpu_id)
         print_plan(planned.stages.values(), due, estimate_seconds(due, files, corpora.labelled))
     else:
         print(f"Skipping '{until or method.name}': nothing changed")
@@ -132,10 +137,9 @@ def run_method(
     with claimed(folder):
         for path, held in files.items():
             write_text(path, held.decode()) if isinstance(held, bytes) else write_docbin(path, held)
-        for name, stage in planned.stages.items():
-            if isinstance(stage, TrainingStage):  # for `spacy train`
-                write_text(work / f"{name}.cfg", stage.whole_config.to_str(interpolate=False))
+        _write_configs(planned, work)
         seconds, scores = planned.run(), {}
+        _write_configs(planned, work)  # with the encoder that was chosen
         if model:
             scores = report(folder, planned, corpora, method.settings.lang)
             _promote(planned, folder)
@@ -150,6 +154,13 @@ def run_method(
         print_ending(method, folder, corpora.raw)
     teachers = outputs.get("teacher"), outputs.get("source_teacher")
     return TrainResult(planned.last.output, *teachers, folder / "report.html", scores)
+
+
+def _write_configs(planned: Plan, work: Path) -> None:
+    """For `spacy train`."""
+    for name, stage in planned.stages.items():
+        if isinstance(stage, TrainingStage):
+            write_text(work / f"{name}.cfg", stage.whole_config.to_str(interpolate=False))
 
 
 def _promote(planned: Plan, folder: Path) -> None:

@@ -1,5 +1,3 @@
-import os
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -9,6 +7,8 @@ from ..errors import DenkdError
 from ..evaluation.calibration import TooFewEntities, fit_temperature
 from ..evaluation.outcomes import Scored
 from ..formats.docbin import read_docbin
+from ..models.shim import lazy_shims
+from ..nn.bert import PackedBert
 from ..pipeline.base import find_component
 from ..pipeline.sentences import FACTORY, sentences_of
 from ..pipeline.student import Student
@@ -29,9 +29,11 @@ class CalibrationStage(PipelineStage):
     may_read = ("splitter",)
 
     def run(self) -> None:
-        origin = self.needs["model"].output
-        nlp = spacy.load(origin)
+        nlp = spacy.load(self.needs["model"].output)
         student = find_component(nlp, Student)
+        for shim in lazy_shims(student.model):
+            if isinstance(shim.module, PackedBert):
+                shim.module.round_weights()
         docs = list(islice(read_docbin(self.needs["gold"].output, nlp.vocab), SCORED_SENTENCES))
         # The source says nothing about a label that only the target's gold has.
         unknown = set(student.labels) - {entity.label_ for doc in docs for entity in doc.ents}
@@ -51,8 +53,3 @@ class CalibrationStage(PipelineStage):
         nlp.meta["description"] = nlp.meta["description"] or "Named entities, with uncertainty."
         with replacing(self.output) as temporary:
             self.save(nlp, temporary)
-            # The weights are the same, so they take their room once where links are possible.
-            for weights in list(temporary.rglob("*.safetensors")):
-                with suppress(OSError):
-                    os.link(origin / weights.relative_to(temporary), temporary / "link")
-                    (temporary / "link").replace(weights)

@@ -29,6 +29,7 @@ from ..support.fingerprints import distinct, fingerprint
 from ..support.progress import progress_bar
 from ..text.tags import Floats
 from .base import Stage, joined_corpus, kinds
+from .votes import votes
 
 _SHARD_WORDS = 2000
 
@@ -38,6 +39,7 @@ def create_label_v1(
     models: list[str],
     text: str | list[str],
     samples: int | None = None,
+    weigh: bool = False,
     title: str = "Label the target",
 ) -> "LabellingStage":
     if not isinstance(models, list) or not models:
@@ -47,13 +49,14 @@ def create_label_v1(
     inputs = {f"model {i}": name for i, name in enumerate(models)} | {
         "text": str(joined_corpus(text))
     }
-    return LabellingStage(title, inputs, samples)
+    return LabellingStage(title, inputs, samples, weigh and len(models) > 1)
 
 
 @dataclass(eq=False)
 class LabellingStage(Stage):
     suffix = ".zip"
     samples: int | None = None  # in place of the run's
+    weigh: bool = False  # the models by their votes, and not equally
     arrays: set[str] = field(default_factory=set)  # that later stages read
 
     @property
@@ -67,15 +70,19 @@ class LabellingStage(Stage):
             "samples": samples if is_sampled else min(1, samples),
             "seed": self.options.seed,
             "plain": self.options.plain or not PLAIN.isdisjoint(self.arrays),
-        }
+        } | ({"weigh": True} if self.weigh else {})
 
     def stored_key(self) -> str | None:
         return read_meta(self.output)["key"]
 
     def run(self) -> None:
         models = [spacy.load(need.output) for part, need in self.needs.items() if part != "text"]
-        docs = read_docbin(self.needs["text"].output, models[0].vocab)
-        label(models, docs, self.output, key=self.key, **self.settings())
+        docs: Iterable[Doc] = read_docbin(self.needs["text"].output, models[0].vocab)
+        settings = self.settings()
+        if settings.pop("weigh", False):
+            docs = list(docs)
+            settings["shares"] = votes(models, docs).round(3).tolist()
+        label(models, docs, self.output, key=self.key, **settings)
 
 
 class _Spooled(NamedTuple):
@@ -99,12 +106,13 @@ def label(
     samples: int = DEFAULT_SAMPLES,
     seed: int = 0,
     plain: bool = False,
+    shares: Sequence[float] = (),
     mapper: Mapper | None = None,
     key: str | None = None,
 ) -> dict[str, Any]:
     """Write the models' Monte-Carlo soft labels for each distinct doc. Returns the file's meta.
 
-    With no `samples`, they come from one pass without dropout.
+    With no `samples`, they come from one pass without dropout. `shares` weigh the models.
     `plain` adds that pass's arrays, which only baselines and ablations read. Finished shards
     wait in a folder beside `output`, where a call that follows an interrupted one finds them.
     """
@@ -117,7 +125,7 @@ def label(
     heads = [heads_of(tagger.model).to_bytes() for tagger in taggers]
     shims = [shim for tagger in taggers for node in tagger.model.walk() for shim in node.shims]
     settings = [repr(getattr(shim, "settings", "")) for shim in shims]
-    recipe = fingerprint(*heads, settings, samples, seed, plain)
+    recipe = fingerprint(*heads, settings, samples, seed, plain, *shares)
 
     # The text is read to its end first, for its faults and its size, but not into memory.
     with TemporaryFile() as spool:
@@ -131,7 +139,7 @@ def label(
             raise DenkdError("There is no text to label.")
         due, start = [shard for shard in shards if not shard.result.exists()], monotonic()
         jobs = ((shard.text(spool), (seed + shard.number) % 2**32) for shard in due)
-        label_shard = partial(_label_shard, samples=samples, plain=plain)
+        label_shard = partial(_label_shard, samples=samples, plain=plain, shares=shares)
         if mapper:
             results = mapper(lambda nlp, job: label_shard([nlp], job), jobs)
         else:
@@ -151,16 +159,24 @@ def label(
 
 
 def label_arrays(
-    taggers: Sequence[TaggerPipe], docs: list[Doc], *, samples: int, seed: int, plain: bool
+    taggers: Sequence[TaggerPipe],
+    docs: list[Doc],
+    *,
+    samples: int,
+    seed: int,
+    plain: bool,
+    shares: Sequence[float] = (),
 ) -> dict[str, Floats]:
     """What students learn from, for the words of all the docs."""
     reads_ordinary = plain or not samples or any(map(_losses_with_arrays, taggers))
     ordinary = [_ordinary_pass(tagger, docs) for tagger in taggers if reads_ordinary]
     sampled = (sample(tagger.model, docs, passes=samples, seed=seed) for tagger in taggers)
     passes = list(sampled) if samples else [probabilities for probabilities, _ in ordinary]
-    mean, variance = soft_labels(torch.cat(passes, dim=1))
     # The variance is a sum over the passes, and more models should not make a word weigh less.
-    arrays = {"probabilities": mean, "variance": variance / len(taggers)}
+    by_model = torch.tensor(list(shares) or [1 / len(taggers)] * len(taggers))
+    weights = by_model.repeat_interleave(torch.tensor([x.shape[1] for x in passes]))
+    mean, variance = soft_labels(torch.cat(passes, dim=1), weights)
+    arrays = {"probabilities": mean, "variance": variance}
     if ordinary:
         by_tagger, (first, *others) = zip(*ordinary, strict=True)
         if plain:
@@ -187,10 +203,8 @@ def _ordinary_pass(tagger: TaggerPipe, docs: list[Doc]) -> tuple[Tensor, dict[st
     return outputs["logits"].softmax(dim=-1).cpu(), arrays
 
 
-def _label_shard(
-    models: Sequence[Language], job: tuple[bytes, int], *, samples: int, plain: bool
-) -> bytes:
+def _label_shard(models: Sequence[Language], job: tuple[bytes, int], **settings: Any) -> bytes:
     text, seed = job
     taggers = [find_component(nlp, TaggerPipe) for nlp in models]
     docs = list(DocBin().from_bytes(text).get_docs(models[0].vocab))
-    return pack_arrays(label_arrays(taggers, docs, samples=samples, seed=seed, plain=plain))
+    return pack_arrays(label_arrays(taggers, docs, seed=seed, **settings))

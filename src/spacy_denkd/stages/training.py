@@ -11,7 +11,7 @@ from spacy.schemas import ConfigSchemaTraining
 from spacy.training import Example
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train as train_nlp
-from spacy.util import load_model_from_config, registry, resolve_dot_names
+from spacy.util import load_config, load_model_from_config, registry, resolve_dot_names
 from thinc.api import Config
 
 from ..errors import check_range
@@ -45,13 +45,15 @@ def create_train_v1(
     lower_layers_from: str | None = None,
     source: Names = None,
     paths: dict[str, str] | None = None,
+    gigabytes: float = 0,
     title: str = "Train",
 ) -> "TrainingStage":
     labels, *more = soft if isinstance(soft, list) and soft else [str(soft or "")]
     given = (gold, dev, raw, labels, start_from, names, lower_layers_from, source)
-    inputs = dict(zip(INPUT_PATHS, map(joined_corpus, given), strict=True))
+    inputs: dict[str, Any] = dict(zip(INPUT_PATHS, map(joined_corpus, given), strict=True))
     inputs |= {f"labels {i}": name for i, name in enumerate(more, 2)} | (paths or {})
-    return TrainingStage(title, {part: x for part, x in inputs.items() if x}, config, encoder)
+    inputs = {part: name for part, name in inputs.items() if name}
+    return TrainingStage(title, inputs, config, encoder, gigabytes)
 
 
 @kinds.register("spacy-denkd.first_head.v1")
@@ -76,6 +78,8 @@ class TrainingStage(PipelineStage):
 
     config_name: str
     encoder: str | None = None
+    gigabytes: float = 0  # of memory that it needs on a CPU
+    follows: bool = False  # its encoder is its teacher's, which an earlier stage chooses
     config: Config = field(init=False, repr=False)  # with every default
     arrays: set[str] = field(init=False, repr=False)  # that it reads from soft labels
     overrides: dict[str, Any] = field(init=False, repr=False)
@@ -145,6 +149,9 @@ class TrainingStage(PipelineStage):
             paths.setdefault(f"paths.{path_of(part)}", []).append(str(need.output))
         stand_ins = (x for x in INPUT_PATHS if self.config["paths"].get(x) == x)
         unread = {f"paths.{name}": None for name in stand_ins}
+        teacher = self.needs["teacher"].output / "config.cfg" if "teacher" in self.needs else None
+        if self.follows and teacher and teacher.exists():
+            paths["paths.encoder"] = [load_config(teacher)["paths"]["encoder"]]
         return overridden(self.config, unread | {k: x if x[1:] else x[0] for k, x in paths.items()})
 
     def run(self) -> None:
