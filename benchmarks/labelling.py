@@ -53,6 +53,10 @@ def main(
     method = load_method(str(run / "method.cfg")).with_option("gold")
     tuning = configure(method.with_settings(overrides={"corpora.dev.limit": 1}))
     stored: Any = srsly.read_json(output) if output.exists() else {"runs": []}
+    if not size and not stored["runs"]:
+        found = evaluate(spacy.load(run / "model"), records, total=len(records))
+        row = {"sentences": 0, "chosen": "none", "draw": 0, "words": 0}
+        stored["runs"].append(row | {"ents_f": found.scores["ents_f"]})
     for chosen, draw, gold in _samples(run, pool, size or [0, *SIZES]):
         row = {"sentences": len(gold), "chosen": chosen, "draw": draw, "words": sum(map(len, gold))}
         if not any(row.items() <= done.items() for done in stored["runs"]):

@@ -81,6 +81,47 @@ def articles() -> Rows:
 
 
 @table
+def other_scripts() -> Rows:
+    yield "target", "sources", "source teacher", "student"
+    names = {
+        "klue": ("Korean", "all six"),
+        "zh": ("Chinese", "English"),
+        "zh-token-by-token": ("Chinese, each character alone", "English"),
+    }
+    for name, cells in names.items():
+        teacher, _, student = result(f"edges-{name}")["models"].values()
+        yield *cells, f1(teacher["all"]), f1(student["all"])
+
+
+@table
+def reach() -> Rows:
+    yield "gold entities that the tokens reach", "version 1", "version 2"
+    sets = {name: x["reach"] for name, x in result("edges-reach")["sets"].items()}
+    yield "KLUE", *(f"{x:.1%}" for x in sets.pop("klue/dev"))
+    lowest = (f"{min(x):.1%}" for x in zip(*sets.values(), strict=True))
+    yield f"The lowest of {len(sets)} test sets of Universal NER and MasakhaNER", *lowest
+
+
+@table
+def reading_costs() -> Rows:
+    yield "text", "pieces", "time"
+    for name, x in result("edges-speed")["sets"].items():
+        yield f"`{name}`", *(f"{x[key][1] / x[key][0]:.2f}" for key in ("pieces", "seconds"))
+
+
+@table
+def best() -> Rows:
+    yield "test set", "`best`", "lead over the default", "ECE"
+    for path in sorted(RESULTS.glob("best-*.json")):
+        name, found = path.stem.removeprefix("best-"), result(path.stem)
+        score, gain = found["models"]["student"]["all"], "the default cannot read it"
+        if name in (*TREEBANKS, *MASAKHANER):
+            usual = result(f"prose-{name}")["models"]["student"]["all"]
+            gain = f"{100 * (score['ents_f'] - usual['ents_f']):+.2f}"
+        yield f"`{name}`", f1(score), gain, f"{found['ece']:.3f}"
+
+
+@table
 def source_model() -> Rows:
     usual, student = result("prose-pt_bosque-source-model")["models"].values()
     yield "labelled English", "English that the model labelled", "difference"
@@ -97,7 +138,7 @@ def labelling() -> Rows:
         words = mean(x.get("words", 0) for draws in runs for x in draws)
         return [title, *(f"{x:.1f}" for x in (*scores, mean(scores))), f"{words:,.0f}"]
 
-    yield row("none", [[result(f"prose-{x}")["models"]["student"]["all"]] for x in names])
+    yield row("none", [labelled(name, "none") for name in names])
     for size in (50, 100, 200, 400):
         for chosen in ("at random", "picked"):
             runs = [[x for x in labelled(name, chosen) if x["sentences"] == size] for name in names]

@@ -6,10 +6,16 @@ import srsly
 from helpers import ROOT, ents
 
 ASSETS = ROOT / "assets"
-UNSPACED = {
-    "彼女は昨日、東京に着きました。": "東京",
-    "เขาเดินทางไป กรุงเทพมหานคร เมื่อวานนี้": "กรุงเทพมหานคร",
-}
+# A sentence with a gap, places that training sees in it, and then another sentence and place.
+UNSPACED = [
+    (
+        "彼は{}に住んでいます。",
+        ["大阪", "京都", "ロンドン"],
+        "彼女は昨日、{}に着きました。",
+        "東京",
+    ),
+    ("เขาอาศัยอยู่ที่{}มานาน", ["เชียงใหม่", "ญี่ปุ่น", "ลอนดอน"], "เธอเดินทางไป{}เมื่อวาน", "ฝรั่งเศส"),
+]
 
 
 @pytest.fixture
@@ -28,12 +34,19 @@ def test_mbert_learns_spanish_entities_from_the_english_sample(denkd, folder):
         "training.batcher.source_size": 8,
         "training.batcher.target_size": 8,
         # So few steps need higher rates.
-        "teacher.training.max_steps": 36,
+        "teacher.training.max_steps": 48,
         "teacher.training.optimizer.learn_rate.rate": 0.0001,
         "teacher.training.optimizer.head_learn_rate.rate": 0.004,
     }
     options = [part for name, value in settings.items() for part in (f"--{name}", value)]
     options += ["--source", ASSETS / "en-train.jsonl", "--target", ASSETS / "es-raw.txt"]
+    rows = [
+        {"text": text.format(x), "label": [[text.index("{"), text.index("{") + len(x), "LOC"]]}
+        for text, places, *_ in UNSPACED
+        for x in 4 * places
+    ]
+    srsly.write_jsonl(folder / "more.jsonl", rows)
+    options += ["--source", folder / "more.jsonl"]
     assert denkd("train", *options, "--lang", "es", "--output", folder / "es") == 0
     student, scores = folder / "es/model", folder / "scores.json"
     assert denkd("evaluate", student, ASSETS / "es-test.jsonl", "--json", scores) == 0
@@ -46,5 +59,5 @@ def test_mbert_learns_spanish_entities_from_the_english_sample(denkd, folder):
         assert [token._.uncertainty for token in together] == alone
     new = (ASSETS / "es-new.txt").read_text(encoding="utf-8").splitlines()
     assert ("Bogotá", "LOC") in [entity for doc in nlp.pipe(new) for entity in ents(doc)]
-    for text, name in UNSPACED.items():
-        assert (name, "LOC") in ents(nlp(text))
+    for *_, text, place in UNSPACED:
+        assert ents(nlp(text.format(place))) == [(place, "LOC")]
