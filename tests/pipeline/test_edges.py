@@ -109,3 +109,12 @@ def test_evaluation_says_when_tokens_cannot_reach_the_gold(denkd, run, tmp_path,
         assert denkd("evaluate", run.student, gold, "--report", report) == 0
         for output in (capsys.readouterr().out, report.read_text()):
             assert ("reach only" in output) == ("reach only 75.0%" in output) == said
+
+
+def test_a_tag_with_a_line_break_stays_one_row_of_columns(denkd, run, tmp_path):
+    srsly.write_jsonl(text := tmp_path / "a.jsonl", [{"text": '<a\n\nhref="x">Lima</a>'}])
+    assert (
+        denkd("annotate", run.student, text, "--format", "conll", "--output", tmp_path / "b") == 0
+    )
+    rows = (tmp_path / "b").read_text().splitlines()[1:4]
+    assert rows == ['<a href="x">\tO', "Lima\tB-LOC", "</a>\tO"]

@@ -74,7 +74,7 @@ def test_a_poor_teacher_is_outvoted_and_the_student_takes_the_others_encoder(tra
     ]
     assert b"Unigram" in (out / "model/ner/model").read_bytes()
     for config in ("model/config.cfg", "work/student.cfg"):
-        assert load_config(out / config)["paths"]["encoder"].startswith("xlmr")
+        assert "xlmr" in load_config(out / config)["paths"]["encoder"]
     assert train(*poor) == 0
     assert "nothing changed" in capsys.readouterr().out
 
@@ -84,12 +84,14 @@ def test_a_given_encoder_is_the_students(train, encoder, out):
     assert b"WordPiece" in (out / "model/ner/model").read_bytes()
 
 
-def test_a_teacher_that_cannot_read_the_script_is_not_trained(train, out, cache, capsys):
+def test_a_teacher_that_cannot_read_the_script_is_not_trained(train, folder, out, cache, capsys):
     assert train(target="zh.txt") == 0
     assert "of the target's words, so it gets no teacher" in capsys.readouterr().out
     kinds = [b"Unigram" in x.read_bytes() for x in cache.glob("teacher-*/teacher/model")]
     assert kinds == [True, True]
     assert ("Lima", "LOC") in ents(spacy.load(out / "model")("我去 Lima"))
+    assert train("--gold", folder / "en.conll", target="zh.txt") == 0
+    assert b"Unigram" in (out / "model/ner/model").read_bytes()
 
 
 def test_too_little_memory_stops_the_run_before_it_trains(train, cache, monkeypatch):

@@ -13,7 +13,7 @@ from ..formats.sentences import raw_sentences
 from ..pipeline.base import find_component
 from ..pipeline.student import Student
 from ..support.fingerprints import fingerprint
-from ..text.characters import is_unspaced
+from ..text.words import has_running
 from .rows import Tagged
 from .tagging import batches
 
@@ -73,8 +73,8 @@ def pick(
 
 
 def _is_eligible(doc: Doc, excluded: Collection[str], seen: Counter[str]) -> bool:
-    # In a script without spaces, a token is a character and about half of a word.
-    words = sum(0.5 if is_unspaced(t.text) else 1 for t in doc if not t.is_punct)
+    # In a script without spaces, and in Korean, a token is a character and about half of a word.
+    words = sum(0.5 if len(t) < 4 and has_running(t.text) else 1 for t in doc if not t.is_punct)
     if key_of(doc.text) in excluded:
         verdict = "excluded"
     else:

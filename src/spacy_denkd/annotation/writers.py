@@ -101,7 +101,8 @@ def _write_conll(rows: Iterable[Tagged], file: IO[bytes]) -> None:
             tag = "O"
             if entities and entities[-1].start <= start:
                 tag = f"{'B' if entities[-1].start == start else 'I'}-{entities[-1].label}"
-            lines.append(f"{tagged.text[start:end]}\t{tag}")
+            token = " ".join(tagged.text[start:end].split())  # an HTML tag may hold a line break
+            lines.append(f"{token}\t{tag}")
         if tagged.tokens:
             file.write("\n".join(lines).encode() + b"\n\n")
 

@@ -13,6 +13,7 @@ from ..errors import DenkdError
 from ..nn.pretrained import load_tokenizer
 from ..stages.base import Stage
 from ..stages.training import TrainingStage
+from ..stages.votes import ChoiceStage
 from ..support.progress import msg
 from ..text.pieces import Piecer
 from .configuring import Configured
@@ -37,9 +38,10 @@ def check_encoders(stages: Iterable[Stage], corpora: Corpora) -> None:
 
 def blind_teachers(run: Configured, corpora: Corpora) -> list[str]:
     """Those among several that cannot read the target, if another can. It says so."""
-    voters = {
-        x for y in run.stages.values() if getattr(y, "weigh", False) for x in y.inputs.values()
-    }
+    polls = (
+        x for x in run.stages.values() if isinstance(x, ChoiceStage) or getattr(x, "weigh", False)
+    )
+    voters = {name for stage in polls for name in stage.inputs.values()}
     teachers = {x: y for x, y in run.stages.items() if x in voters and isinstance(y, TrainingStage)}
     shares = {
         name: _unknown(Piecer(load_tokenizer(stage.encoders[0]["name"])), corpora.raw)[0]

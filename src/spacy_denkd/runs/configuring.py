@@ -41,11 +41,11 @@ def configure(method: Method) -> Configured:
         student = _find_config(settings.student, folder)
     for name, stage in training.items():
         teacher = stages.get(start := stage.inputs.get("teacher", ""))
-        if isinstance(teacher, ChoiceStage):  # until it has run, its first model stands in
-            start = teacher.inputs["model 0"]
-        origin = training.get(start)
-        is_chosen = isinstance(teacher, ChoiceStage) or bool(origin and origin.follows)
-        stage.follows = is_chosen and not stage.encoder
+        starts = teacher.inputs.values() if isinstance(teacher, ChoiceStage) else [start]
+        origins = [training[x] for x in starts if x in training]
+        origin = next(iter(origins), None)  # until a choice is made, the first stands in
+        if not stage.encoder and any(x.candidates or origins[1:] for x in origins):
+            stage.candidates = [y for x in origins for y in x.candidates or [str(x.encoder)]]
         stage.encoder = stage.encoder or (origin.encoder if origin else settings.encoder)
         path = _find_config(stage.config_name, folder)
         common = {"paths.encoder": stage.encoder, "system.seed": settings.seed}

@@ -2,6 +2,7 @@ import gc
 import json
 import re
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from io import StringIO
 from typing import Any
@@ -18,8 +19,8 @@ from ..errors import check_range
 from ..models.devices import arithmetic
 from ..models.encoder import ARCHITECTURES
 from ..support.files import replacing
-from ..support.fingerprints import files_fingerprint
-from .base import PipelineStage, joined_corpus, kinds
+from ..support.fingerprints import files_fingerprint, public_name
+from .base import PipelineStage, Stage, joined_corpus, kinds
 from .callbacks import with_constant_rates
 from .configs import overridden
 
@@ -79,7 +80,7 @@ class TrainingStage(PipelineStage):
     config_name: str
     encoder: str | None = None
     gigabytes: float = 0  # of memory that it needs on a CPU
-    follows: bool = False  # its encoder is its teacher's, which an earlier stage chooses
+    candidates: Sequence[str] = ()  # for its encoder, of which an earlier stage chooses one
     config: Config = field(init=False, repr=False)  # with every default
     arrays: set[str] = field(init=False, repr=False)  # that it reads from soft labels
     overrides: dict[str, Any] = field(init=False, repr=False)
@@ -149,9 +150,12 @@ class TrainingStage(PipelineStage):
             paths.setdefault(f"paths.{path_of(part)}", []).append(str(need.output))
         stand_ins = (x for x in INPUT_PATHS if self.config["paths"].get(x) == x)
         unread = {f"paths.{name}": None for name in stand_ins}
-        teacher = self.needs["teacher"].output / "config.cfg" if "teacher" in self.needs else None
-        if self.follows and teacher and teacher.exists():
-            paths["paths.encoder"] = [load_config(teacher)["paths"]["encoder"]]
+        teacher = self.needs.get("teacher")
+        if self.candidates and isinstance(teacher, Stage) and teacher.is_finished:
+            chosen = load_config(teacher.output / "config.cfg")["paths"]["encoder"]
+            paths["paths.encoder"] = [
+                {public_name(x): x for x in self.candidates}.get(chosen, chosen)
+            ]
         return overridden(self.config, unread | {k: x if x[1:] else x[0] for k, x in paths.items()})
 
     def run(self) -> None:
