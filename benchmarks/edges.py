@@ -11,12 +11,12 @@ from spacy_denkd.evaluation.comparison import machine
 from spacy_denkd.evaluation.spans import evaluate
 from spacy_denkd.formats import read_records
 from spacy_denkd.formats.reading import Reading
-from spacy_denkd.models.encoder import ARCHITECTURES
+from spacy_denkd.models.encoder import ARCHITECTURES, EncoderShim
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 from spacy_denkd.pipeline.tokenizer_v1 import make_tokenizer
 from spacy_denkd.support.files import write_json
 
-TIMED_TEXTS, ROUNDS = 200, 3
+TIMED_TEXTS, ROUNDS = 200, 7
 
 
 def main(
@@ -29,6 +29,8 @@ def main(
     if model:
         config = {"components.ner.model.tok2vec.@architectures": ARCHITECTURES[0]}
         pipelines = [spacy.load(model, config=config), spacy.load(model)]
+        # Two copies of the same weights can differ in speed by a tenth.
+        encoder_of(pipelines[0]).continue_from(encoder_of(pipelines[1]))
         pipelines[0].replace_pipe("sentences", "sentencizer")
         pipelines[0].get_pipe("ner").cfg["clean_edges"] = False
     pipelines[0].tokenizer = make_tokenizer(pipelines[0])
@@ -44,6 +46,10 @@ def main(
     write_json(output, {"sets": found, "machine": machine()})
 
 
+def encoder_of(nlp: Any) -> EncoderShim:
+    return nlp.get_pipe("ner").model.get_ref("tok2vec").shims[0]
+
+
 def costs(pipelines: list[Language], texts: list[str]) -> dict[str, list[float]]:
     def seconds(nlp: Language) -> float:
         start = time.perf_counter()
@@ -51,8 +57,7 @@ def costs(pipelines: list[Language], texts: list[str]) -> dict[str, list[float]]
         return round(time.perf_counter() - start, 3)
 
     def pieces(nlp: Any) -> int:
-        [shim] = nlp.get_pipe("ner").model.get_ref("tok2vec").shims
-        batches = shim.batches([nlp.make_doc(text) for text in texts], to_predict=True)
+        batches = encoder_of(nlp).batches([nlp.make_doc(text) for text in texts], to_predict=True)
         return sum(len(packed.ids) for *_, packed in batches)
 
     rounds = [list(map(seconds, pipelines)) for _ in range(ROUNDS)]
