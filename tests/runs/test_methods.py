@@ -297,7 +297,9 @@ def test_no_stage_of_any_method_sees_the_targets_labels(train, path, monkeypatch
         raise Stopped
 
     monkeypatch.setattr(Stage, "finish", finish)
-    monkeypatch.setattr("spacy_denkd.runs.train.estimate_seconds", lambda *_: {})
+    # These would download the encoders that a method names, and ask for their memory.
+    for name in ("estimate_seconds", "blind_teachers", "check_encoders", "check_memory"):
+        monkeypatch.setattr(f"spacy_denkd.runs.train.{name}", lambda *_: {})
     stored, is_mixed = [], "wikiann" in path.stem
     for target in ("tagged", "scrambled"):
         with pytest.raises(Stopped):
