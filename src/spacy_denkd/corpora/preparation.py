@@ -120,12 +120,12 @@ def prepare(
 
     def read(name: str, *, tags: bool) -> Iterator[Doc]:
         corpus = described[name]
-        inputs = {input: records_of(name, input, tags) for input in corpus.inputs}
+        streams = [records_of(name, input, tags) for input in corpus.inputs]
         # A source is cut alike for every target, so that its teacher serves them all.
         own = nlp if name == "target" else plain
         if name == "target" and not corpus.as_given:
-            inputs = _learning_sentences(inputs, nlp, corpus.lang)
-        for input, records in inputs.items():
+            streams = _learning_sentences(streams, nlp, corpus.lang)
+        for input, records in zip(corpus.inputs, streams, strict=True):
             found = docs_of(records, own, tags=tags)
             if default_source(input):
                 found = map(_without_other, found)
@@ -179,17 +179,17 @@ def prepare(
 
 
 def _learning_sentences(
-    inputs: Mapping[str, Iterator[Record]], nlp: Language, lang: str | None
-) -> dict[str, Iterator[Record]]:
-    """The same records, once the splitter of `nlp` has learnt from the first of each input."""
-    first: dict[str, list[Record]] = {input: [] for input in inputs}
-    for input, records in inputs.items():
-        room = _LEARNT_CHARACTERS // len(inputs)
+    streams: Sequence[Iterator[Record]], nlp: Language, lang: str | None
+) -> list[Iterator[Record]]:
+    """The same records, once the splitter of `nlp` has learnt from the first of each stream."""
+    firsts: list[list[Record]] = [[] for _ in streams]
+    for first, records in zip(firsts, streams, strict=True):
+        room = _LEARNT_CHARACTERS // len(streams)
         while room > 0 and (record := next(records, None)):
-            first[input].append(record)
+            first.append(record)
             room -= len(record.text) + _RECORD_COST
-    sentences_of(nlp).learn((x.text for some in first.values() for x in some), lang or "xx")
-    return {input: chain(first[input], records) for input, records in inputs.items()}
+    sentences_of(nlp).learn((x.text for first in firsts for x in first), lang or "xx")
+    return list(map(chain, firsts, streams))
 
 
 def _without_other(doc: Doc) -> Doc:
