@@ -1,6 +1,5 @@
 """Docs of a size to train on."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -9,6 +8,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..pipeline.sentences import sentences_of
+from ..text.splitting import PARAGRAPH_END
 from ..text.tags import IOB_BEGIN, IOB_INSIDE
 from ..text.words import has_running
 from .records import Record
@@ -16,7 +16,6 @@ from .text import tokenise
 
 # A training batch holds the activations of all its words, so its docs have to be bounded.
 MAX_TOKENS = 150
-_PARAGRAPH_END = re.compile(r"\n[^\S\n]*\n|[\u2029\f]")
 
 
 def sentences(doc: Doc, nlp: Language) -> Iterator[Doc]:
@@ -37,7 +36,7 @@ def sentences(doc: Doc, nlp: Language) -> Iterator[Doc]:
 
 def raw_sentences(record: Record, nlp: Language) -> Iterator[Doc]:
     """Of a record's text as `nlp` cuts it, with single spaces."""
-    paragraphs = (" ".join(part.split()) for part in _PARAGRAPH_END.split(record.text))
+    paragraphs = (" ".join(part.split()) for part in PARAGRAPH_END.split(record.text))
     for text in filter(None, paragraphs):
         yield from sentences(tokenise(record.line, text, nlp), nlp)
 

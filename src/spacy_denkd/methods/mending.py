@@ -75,13 +75,8 @@ def mended(
     words that it ends with, and is dropped if it has only common words.
     """
     found = best_entities(soft)
-    joined: list[Entity] = []
-    for start, end, label in found:
-        if joined and joined[-1][1:] == (start, label) and not doc[start - 1].whitespace_:
-            start = joined.pop()[0]
-        joined.append((start, end, label))
     kept: list[Entity] = []
-    for start, end, label in joined:
+    for start, end, label in joined(doc, found):
         if soft.labels[label] in capitalised:
             start = next((i for i in range(start, end) if not doc[i].is_lower), end)
         if soft.labels[label] in capitalised and common is not None:
@@ -91,6 +86,16 @@ def mended(
         if start < end and not is_unspaced(doc[start:end].text):
             kept.append((start, end, label))
     return with_entities(soft, found, kept)
+
+
+def joined(doc: Doc, entities: Iterable[Entity]) -> list[Entity]:
+    """Those of one label that no space parts become one."""
+    whole: list[Entity] = []
+    for start, end, label in entities:
+        if whole and whole[-1][1:] == (start, label) and not doc[start - 1].whitespace_:
+            start = whole.pop()[0]
+        whole.append((start, end, label))
+    return whole
 
 
 def with_entities(soft: SoftLabels, old: Iterable[Entity], new: Iterable[Entity]) -> SoftLabels:

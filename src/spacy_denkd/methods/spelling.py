@@ -14,7 +14,7 @@ from spacy.util import registry
 from ..corpora.store import Labelled, LabelStep
 from ..text.characters import is_unspaced
 from ..text.tags import BEGINS, INSIDES, OUTSIDE, Entity, Floats, begin_tag, inside_tag
-from .mending import best_entities
+from .mending import best_entities, joined
 
 _SURE = 20  # an entity shows its label's habits in proportion to this power of its probability
 _CAPITAL_ODDS = 10  # a label's odds of a capital count so many times
@@ -71,7 +71,13 @@ class _Habits:
             after[i, OUTSIDE] = 1 - inside * kept
             return 1 - kept
 
-        for start, end, label in _joined(doc, after, entities):
+        names = joined(doc, entities)
+        starts = {start for start, _, _ in names}
+        for start, _, label in entities:
+            if start not in starts:  # it goes on with the one that it touches
+                moved = after[start, begin_tag(label)] * (1 - 1 / _WORD_ODDS)
+                after[start, [begin_tag(label), inside_tag(label)]] += (-moved, moved)
+        for start, end, label in names:
             odds = self.odds[label]
             if is_unspaced(doc[start:end].text):
                 doubt(start, _WORD_ODDS)
@@ -91,15 +97,3 @@ class _Habits:
     def _common(self, token: Token) -> float:
         small = self.small[token.lower_]
         return small / (small + self.capital[token.lower_] + 1)
-
-
-def _joined(doc: Doc, probabilities: Floats, entities: Sequence[Entity]) -> list[Entity]:
-    """Those of one label that no space parts become one, in the probabilities too."""
-    joined: list[Entity] = []
-    for start, end, label in entities:
-        if joined and joined[-1][1:] == (start, label) and not doc[start - 1].whitespace_:
-            moved = probabilities[start, begin_tag(label)] * (1 - 1 / _WORD_ODDS)
-            probabilities[start, [begin_tag(label), inside_tag(label)]] += (-moved, moved)
-            start = joined.pop()[0]
-        joined.append((start, end, label))
-    return joined

@@ -13,7 +13,7 @@ from spacy.util import load_model_from_config
 
 from ..formats.docbin import without_annotation
 from ..pipeline.base import TaggerPipe, find_component
-from ..stages.base import Stage, Stored
+from ..stages.base import Stage, Stored, models_of
 from ..stages.calibration import SCORED_SENTENCES, CalibrationStage
 from ..stages.labelling import LabellingStage
 from ..stages.training import TrainingStage
@@ -71,8 +71,9 @@ def estimate_seconds(
     def seconds(stage: Stage) -> float:
         if isinstance(stage, LabellingStage):
             passes = max(1, stage.settings()["samples"] + stage.settings()["plain"])
-            models = (need for part, need in stage.needs.items() if part != "text")
-            return passes * sum(cost(stage, "text", float("inf"), model=x) for x in models)
+            return passes * sum(
+                cost(stage, "text", float("inf"), model=x) for x in models_of(stage)
+            )
         if not isinstance(stage, TrainingStage):
             return cost(stage, "gold", SCORED_SENTENCES)
         config, total = stage.resolved, 0.0

@@ -115,6 +115,16 @@ def joined_corpus(names: str | list[str] | None) -> str | None:
     return "+".join(names) if isinstance(names, list) else names
 
 
+def models_and_text(models: list[str], text: str | list[str]) -> dict[str, str]:
+    """The inputs of a stage in which several models read one text."""
+    inputs = {f"model {i}": name for i, name in enumerate(models)}
+    return inputs | {"text": str(joined_corpus(text))}
+
+
+def models_of(stage: Stage) -> list[Stage | Stored]:
+    return [need for part, need in stage.needs.items() if part != "text"]
+
+
 class PipelineStage(Stage):
     """Its output is a pipeline's folder."""
 

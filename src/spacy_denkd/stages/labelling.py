@@ -28,7 +28,7 @@ from ..support.files import replacing
 from ..support.fingerprints import distinct, fingerprint
 from ..support.progress import progress_bar
 from ..text.tags import Floats
-from .base import Stage, joined_corpus, kinds
+from .base import Stage, kinds, models_and_text, models_of
 from .votes import votes
 
 _SHARD_WORDS = 2000
@@ -46,9 +46,7 @@ def create_label_v1(
         raise DenkdError('models must be a list of stages, such as ["adapt"].')
     if samples is not None:
         check_range("samples", samples, 0, 1000)
-    inputs = {f"model {i}": name for i, name in enumerate(models)} | {
-        "text": str(joined_corpus(text))
-    }
+    inputs = models_and_text(models, text)
     return LabellingStage(title, inputs, samples, weigh and len(models) > 1)
 
 
@@ -76,7 +74,7 @@ class LabellingStage(Stage):
         return read_meta(self.output)["key"]
 
     def run(self) -> None:
-        models = [spacy.load(need.output) for part, need in self.needs.items() if part != "text"]
+        models = [spacy.load(need.output) for need in models_of(self)]
         docs: Iterable[Doc] = read_docbin(self.needs["text"].output, models[0].vocab)
         settings = self.settings()
         if settings.pop("weigh", False):

@@ -11,7 +11,7 @@ from ..formats.docbin import read_docbin
 from ..pipeline.base import TaggerPipe, find_component
 from ..support.files import replacing
 from ..text.tags import OUTSIDE, Floats
-from .base import PipelineStage, joined_corpus, kinds
+from .base import PipelineStage, kinds, models_and_text, models_of
 
 _PROBED_WORDS = 6000
 _SHARPNESS = 10.0  # a teacher that is 7 points surer than another gets twice its vote
@@ -45,16 +45,14 @@ def encoder_of(nlp: Language) -> str:
 def create_choose_v1(
     models: list[str], text: str | list[str], title: str = "Choose the student's encoder"
 ) -> "ChoiceStage":
-    inputs = {f"model {i}": name for i, name in enumerate(models)}
-    return ChoiceStage(title, inputs | {"text": str(joined_corpus(text))})
+    return ChoiceStage(title, models_and_text(models, text))
 
 
 class ChoiceStage(PipelineStage):
     """A copy of the model with the largest vote."""
 
     def run(self) -> None:
-        paths = [need.output for part, need in self.needs.items() if part != "text"]
-        models = list(map(spacy.load, paths))
+        models = [spacy.load(need.output) for need in models_of(self)]
         docs = list(read_docbin(self.needs["text"].output, models[0].vocab))
         best = int(votes(models, docs).argmax()) if len(models) > 1 else 0
         print(f"The student starts from the teacher on {encoder_of(models[best])}.")

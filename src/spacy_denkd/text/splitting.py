@@ -1,5 +1,6 @@
 """Where sentences begin, in any script."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from .words import has_running
 # What stands among the abbreviations for a small number, if the language writes 3. for third.
 ORDINAL = "0"
 LONGEST_ABBREVIATION = 4
+PARAGRAPH_END = re.compile(r"\n[^\S\n]*\n|[\u2029\f]")
 
 _is_stop = regex.compile(r"[\p{Sentence_Terminal}…\u037e།༎។៕]+|፡፡+").fullmatch
 _is_doubtful = regex.compile("[.!?…]+").fullmatch
@@ -91,7 +93,7 @@ class Splitter:
 
 
 def ends_paragraph(space: str) -> bool:
-    return space.isspace() and (space.count("\n") > 1 or "\u2029" in space or "\f" in space)
+    return space.isspace() and bool(PARAGRAPH_END.search(space))
 
 
 def _may_end(words: Sequence[str], i: int) -> bool:
