@@ -5,8 +5,10 @@ description: >-
   To set a variable, name the folder too: `spacy project run all . --vars.lang nl`.
 
 vars:
+  # One code, or several for one student: "es,pt".
   lang: "es"
-  encoder: "google-bert/bert-base-multilingual-cased"
+  # Without one, prose gets the encoders that suit it, and WikiANN's teacher multilingual BERT.
+  encoder: ""
   # A data set on the Hugging Face hub, or a folder that is laid out like it.
   wikiann: "unimelb-nlp/wikiann"
   gpu_id: -1
@@ -21,19 +23,19 @@ vars:
   student: "student"
   # Scores are also given without the sentences that hold this word. Training never sees it.
   report_without: "REDIRECCIÓN"
-  # A folder of Universal NER. Without it, `all` downloads its English prose.
+  # A folder of Universal NER. Without it, `all` downloads the sources of prose.
   uner: ""
   # Raw prose in the target language, to learn from beside WikiANN's.
   target_text: ""
   # For `prose`: the pipeline to compare with, and its max_target.
   baseline: "xx_ent_wiki_sm"
-  prose_target: 1000
+  prose_target: 4000
 
   # The rest are made from those above. Every stage is `denkd train`, up to that stage.
   train: "python -m spacy_denkd train --configs '${vars.configs}' --student ${vars.student} --encoder '${vars.encoder}' --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
   run: "${vars.train} --lang ${vars.lang} --output training/${vars.lang} --dev corpus/source/dev.spacy --max-target ${vars.max_target} --samples ${vars.samples}"
-  all: "${vars.run} --method prose-wikiann --uner '${vars.uner}' --target corpus/${vars.lang}/prose.spacy --target '${vars.target_text}' --corpus wikiann_source=corpus/source/train.spacy --corpus wikiann_target=corpus/${vars.lang}/raw.spacy"
-  paper: "${vars.run} --method denkd --source corpus/source/train.spacy --target corpus/${vars.lang}/raw.spacy --as-given"
+  all: "${vars.run} --method prose-wikiann --uner '${vars.uner}' --zero-shot --target corpus/{lang}/prose.spacy --target '${vars.target_text}' --corpus wikiann_source=corpus/source/train.spacy --corpus wikiann_target=corpus/{lang}/raw.spacy"
+  paper: "${vars.run} --method denkd --source corpus/source/train.spacy --target corpus/{lang}/raw.spacy --as-given"
   prose: "${vars.train} --method prose --uner '${vars.uner}' --zero-shot --max-target ${vars.prose_target}"
   compare: "python -m spacy_denkd experiment --cache training/comparison --wikiann '${vars.wikiann}' --encoder '${vars.encoder}' --configs '${vars.configs}' --max-target ${vars.max_target} --samples ${vars.samples} --gpu-id ${vars.gpu_id}"
 
@@ -126,7 +128,7 @@ commands:
       - "corpus/source/dev.spacy"
 
   - name: convert-prose
-    help: "Get the English prose, and write the target's whole sentences as a DocBin"
+    help: "Get the labelled prose, and write the target's whole sentences as a DocBin"
     script:
       - "python scripts/convert_prose.py '${vars.wikiann}' ${vars.lang} corpus/${vars.lang}/prose.spacy --uner '${vars.uner}'"
     deps:
@@ -170,7 +172,7 @@ commands:
       - "training/${vars.lang}/work"
 
   - name: train-prose-teacher
-    help: "Train a second teacher on English prose. Every target language starts from it"
+    help: "Train a teacher on labelled prose. Other target languages start from it too"
     no_skip: true
     script:
       - "${vars.all} --until teacher"
@@ -200,7 +202,7 @@ commands:
       - "training/${vars.lang}/work/adapt.cfg"
 
   - name: label-prose
-    help: "Give the target's prose soft labels"
+    help: "Train any further teacher of prose, and give the target's prose soft labels"
     no_skip: true
     script:
       - "${vars.all} --until labels"
@@ -306,7 +308,7 @@ commands:
       - "corpus/prose/de.spacy"
 
   - name: prose-train
-    help: "Run `denkd train` for Portuguese, Danish, German and Chinese, from one English teacher"
+    help: "Run `denkd train` for Portuguese, Danish, German and Chinese"
     no_skip: true
     script:
       - "${vars.prose} --lang pt --target '${vars.uner}/pt_bosque/train.iob2' --output training/prose/pt"

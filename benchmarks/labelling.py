@@ -64,7 +64,7 @@ def main(
                 write_docbin(path := Path(folder, "gold.spacy"), gold)
                 own = Stored(path, "gold", len(gold))
                 given = {"adapt": Stored(run / "teacher", "adapt"), "most_gold": own, "dev": own}
-                planned = plan(tuning, given, Path(folder), until="tune")
+                planned = plan(tuning, given, Path(folder), until=["tune"])
                 planned.run()
                 found = evaluate(spacy.load(planned.last.output), records, total=len(records))
             stored["runs"].append(row | {"ents_f": found.scores["ents_f"]})

@@ -16,8 +16,8 @@ from spacy_denkd.evaluation.uncertainty import auroc, softmax_outcomes
 from spacy_denkd.formats import read_records
 from spacy_denkd.formats.reading import Reading
 from spacy_denkd.formats.records import Record
-from spacy_denkd.pipeline.base import find_component
-from spacy_denkd.pipeline.student import Student
+from spacy_denkd.pipeline.recogniser import Recogniser
+from spacy_denkd.pipeline.tagging import find_component
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 from spacy_denkd.runs.folder import read_outputs
 from spacy_denkd.support.files import write_json
@@ -56,7 +56,7 @@ def main(
 
 
 def aurocs(nlp: Language, records: list[Record]) -> dict[str, float | None]:
-    student = find_component(nlp, Student)
+    student = find_component(nlp, Recogniser)
     scored = Scored.by(nlp, [on_own_tokens(nlp, record) for record in records], "Predicting")
     outcomes = {
         "uncertainty": scored.outcomes(student.decoding, student.temperature),

@@ -6,8 +6,8 @@ from spacy_denkd.evaluation.comparison import markdown
 from spacy_denkd.evaluation.outcomes import Scored
 from spacy_denkd.evaluation.uncertainty import softmax_outcomes, uncertainty_scores
 from spacy_denkd.formats import read_gold
-from spacy_denkd.pipeline.base import find_component
-from spacy_denkd.pipeline.student import Student
+from spacy_denkd.pipeline.recogniser import Recogniser
+from spacy_denkd.pipeline.tagging import find_component
 from spacy_denkd.support.files import write_json
 
 RECALIBRATION_SENTENCES = 100
@@ -16,7 +16,7 @@ RECALIBRATION_SENTENCES = 100
 def main(model: Path, test: Path, dev: Path, output: Path, gpu_id: int = -1) -> None:
     """Score a student's uncertainty on TEST: as it is, and recalibrated on the start of DEV."""
     nlp = load_pipeline(model, gpu_id)
-    student = find_component(nlp, Student)
+    student = find_component(nlp, Recogniser)
     scored = Scored.by(nlp, read_gold(test, nlp), "Predicting")
     sample = Scored.by(nlp, read_gold(dev, nlp)[:RECALIBRATION_SENTENCES], "Recalibrating")
     temperatures = {

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from spacy_denkd.cli.common import run_script
+from spacy_denkd.defaults import DEFAULT_ENCODER
 from spacy_denkd.formats.wikiann import load_wikiann
 from spacy_denkd.models.devices import use_device
 from spacy_denkd.nn.pretrained import load_pretrained
@@ -25,8 +26,9 @@ def main(
     # spaCy accepts a mistyped variable in silence, so show what is in force.
     print(", ".join(f"{name}: {value}" for name, value in settings.items()), flush=True)
     use_device(gpu_id)
-    load_wikiann(wikiann, lang)
-    load_pretrained(encoder)
+    for code in lang.split(","):
+        load_wikiann(wikiann, code)
+    load_pretrained(encoder or DEFAULT_ENCODER)
     write_json(output, settings)
 
 

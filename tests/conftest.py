@@ -11,6 +11,7 @@ from helpers import gold_docs, run_denkd, save_encoder, sentences, write_columns
 from spacy.cli.train import train
 from spacy.vocab import Vocab
 
+from spacy_denkd.corpora.sources import CATALOGUE
 from spacy_denkd.formats.docbin import without_annotation, write_docbin
 
 torch.set_num_threads(1)  # tiny models only lose time to threads
@@ -52,6 +53,9 @@ def uner(tmp_path_factory):
     plain = [(["we", "left", "today", "."], ["O", "O", "B-OTH", "O"])] * 20
     for split, count in {"train": 200, "dev": 40}.items():
         write_columns(folder / f"en_ewt/{split}.iob2", [*sentences(count, split), *plain])
+    for name in CATALOGUE.keys() - {"en_ewt"}:
+        (folder / name).mkdir()
+        write_columns(folder / name / "train.iob2", sentences(10, name))
     return folder
 
 

@@ -1,7 +1,6 @@
 import inspect
 import re
 import shlex
-import shutil
 import tomllib
 from functools import partial
 from importlib.metadata import distribution
@@ -196,9 +195,8 @@ def test_the_method_with_two_teachers_runs(denkd, encoder, uner, tmp_path, monke
     other = save_encoder(tmp_path / "other", "xlm-roberta")
     method = blocks("docs/architecture.md", "ini")[0]
     Path("a.cfg").write_text(method.replace("FacebookAI/xlm-roberta-base", str(other)))
-    shutil.copytree(shutil.copytree(uner, "uner") + "/en_ewt", "uner/pt_bosque")
     write_columns(tmp_path / "nl.conll", sentences(30, seed=2))
-    data = ("--target", "nl.conll", "--lang", "nl", "--uner", "uner", "--encoder", encoder)
+    data = ("--target", "nl.conll", "--lang", "nl", "--uner", uner, "--encoder", encoder)
     assert denkd("train", *data, "--method", "a.cfg", "--output", "nl", *QUICK) == 0
     assert {"other", "again", "second"} < srsly.read_json("nl/denkd-run.json")["seconds"].keys()
     assert ents(spacy.load("nl/model")("Luis left Oslo")) == [("Luis", "PER"), ("Oslo", "LOC")]

@@ -7,3 +7,4 @@ DEFAULT_SAMPLES = 5
 FORMATS = {name: f".{name}" for name in ("conll", "csv", "tsv", "xlsx", "json", "jsonl", "spacy")}
 FORMATS |= {"text": ".txt", "brat": ".ann", "label-studio": ".json"}
 FORMATS |= {"doccano": ".jsonl", "prodigy": ".jsonl"}
+KNOWN_BELOW = 3.0  # an encoder knows a language if its loss on masked words is under this

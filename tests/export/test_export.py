@@ -40,6 +40,10 @@ def tok2vec(nlp):
     return nlp.get_pipe("ner").model.get_ref("tok2vec")
 
 
+def scores(nlp, docs):
+    return nlp.get_pipe("ner").tag_scores(docs)
+
+
 def test_the_command_saves_the_same_pipeline_and_reports_the_agreement(
     denkd, run, nlp, corpus, tmp_path, capsys
 ):
@@ -73,17 +77,18 @@ def test_an_export_that_disagrees_is_not_saved(denkd, run, corpus, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["bert", "xlm-roberta"])
-def test_vectors_are_close_to_torchs_and_padding_does_not_move_them(kind, tmp_path):
+def test_scores_are_close_to_torchs_and_padding_does_not_move_them(kind, tmp_path):
     nlp = untrained(save_encoder(tmp_path, kind, contextual=True))
     docs = [*gold_docs(nlp.vocab, 12), nlp.make_doc(""), nlp.make_doc("Lima \n unseen " * 80)]
-    int8 = tok2vec(to_int8(nlp))
-    together = np.concatenate(int8.predict(docs))
-    assert together == pytest.approx(np.concatenate(tok2vec(nlp).predict(docs)), abs=0.2)
-    alone = np.concatenate([int8.predict([doc])[0] for doc in docs])
+    docs.append(nlp.make_doc("我去了北京 서울에서"))
+    int8 = to_int8(nlp)
+    together = scores(int8, docs)
+    assert together == pytest.approx(scores(nlp, docs), abs=0.03)
+    alone = np.concatenate([scores(int8, [doc]) for doc in docs])
     assert np.abs(alone - together).mean() < 1e-4
 
 
-def test_threads_that_take_a_batch_each_give_the_same_vectors(tmp_path, monkeypatch):
+def test_threads_that_take_a_batch_each_give_the_same_scores(tmp_path, monkeypatch):
     nlp = untrained(save_encoder(tmp_path, "bert", contextual=True))
     docs, int8 = list(gold_docs(nlp.vocab, 200)), tok2vec(to_int8(nlp))
     vectors = []

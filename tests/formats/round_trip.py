@@ -23,11 +23,11 @@ import httpx
 import spacy
 
 import spacy_denkd
+from spacy_denkd.annotation.tagging import entity_labels
 from spacy_denkd.annotation.writers import label_studio_config
 from spacy_denkd.cli.common import run_script
 from spacy_denkd.cli.pick import pick
 from spacy_denkd.errors import DenkdError
-from spacy_denkd.evaluation.spans import entity_labels
 from spacy_denkd.formats import read_records
 
 TEXTS = ["we met Luis near Cabo Verde today", "😀 we saw Omar in Oslo", "we met in the near and"]

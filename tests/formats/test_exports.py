@@ -214,4 +214,4 @@ def test_a_name_may_hold_a_line_break(tmp_path, separator):
         book.save(path)
     else:
         path.write_text(f'"Eva\nSoto"{separator}PER\nCusco{separator}LOC')
-    assert [ents(doc)[0] for doc in read_names(str(path), NLP, Reading(), {"PER", "LOC"})] == FOUND
+    assert [ents(doc)[0] for doc in read_names(str(path), NLP, Reading(), {})] == FOUND

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from spacy_denkd.methods.mending import best_entities
 from spacy_denkd.methods.spelling import weigh_spelling
 from spacy_denkd.pipeline.targets import SoftLabels
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
@@ -24,7 +23,7 @@ def capitals(count):
 def names(corpus):
     doc, soft = weigh_spelling(corpus)[-1]
     assert soft.probabilities.sum(axis=1) == pytest.approx(1)
-    return [doc[start:end].text for start, end, _ in best_entities(soft)]
+    return [doc[start:end].text for start, end, _ in soft.entities()]
 
 
 def test_the_odds_against_a_small_letter_grow_smoothly_with_the_share_of_capitals():

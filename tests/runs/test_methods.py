@@ -11,6 +11,7 @@ from spacy.vocab import Vocab
 import spacy_denkd
 from spacy_denkd import DenkdError
 from spacy_denkd.corpora.store import read_soft_labels
+from spacy_denkd.nn.pretrained import load_tokenizer
 from spacy_denkd.pipeline.targets import get_soft_labels
 from spacy_denkd.runs.configuring import configure
 from spacy_denkd.runs.driver import plan
@@ -287,7 +288,7 @@ def test_each_rival_trains_its_own_student(train):
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "configs/methods").iterdir()), ids=lambda x: x.stem)
-def test_no_stage_of_any_method_sees_the_targets_labels(train, path, monkeypatch):
+def test_no_stage_of_any_method_sees_the_targets_labels(train, path, encoder, monkeypatch):
     """The stages read only their configs and these files, so equal files give equal weights."""
 
     class Stopped(Exception):
@@ -298,8 +299,10 @@ def test_no_stage_of_any_method_sees_the_targets_labels(train, path, monkeypatch
 
     monkeypatch.setattr(Stage, "finish", finish)
     # These would download the encoders that a method names, and ask for their memory.
-    for name in ("estimate_seconds", "blind_teachers", "check_encoders", "check_memory"):
+    for name in ("estimate_seconds", "check_encoders", "check_memory"):
         monkeypatch.setattr(f"spacy_denkd.runs.train.{name}", lambda *_: {})
+    monkeypatch.setattr("spacy_denkd.runs.votes.load_masked", lambda _: None)
+    monkeypatch.setattr("spacy_denkd.runs.votes.load_tokenizer", lambda _: load_tokenizer(encoder))
     stored, is_mixed = [], "wikiann" in path.stem
     for target in ("tagged", "scrambled"):
         with pytest.raises(Stopped):

@@ -32,13 +32,13 @@ def command(tmp_path, encoder, cache, monkeypatch):
 @pytest.fixture
 def server(uner, tmp_path, monkeypatch):
     """It has our small corpus where GitHub has the real one. Gives the folder and the requests."""
-    entry, asked = sources.CATALOGUE["en_ewt"], []
-    folder = tmp_path / "served/UNER_English-EWT" / entry["commit"]
-    folder.mkdir(parents=True)
-    for split in ("train", "dev"):
-        data = (uner / f"en_ewt/{split}.iob2").read_bytes()
-        (folder / f"en_ewt-ud-{split}.iob2").write_bytes(data)
-        monkeypatch.setitem(entry["sha256"], split, hashlib.sha256(data).hexdigest())
+    asked = []
+    for path in uner.glob("*/*.iob2"):
+        entry, data = sources.CATALOGUE[path.parent.name], path.read_bytes()
+        folder = tmp_path / "served" / entry["repository"] / entry["commit"]
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{path.parent.name}-ud-{path.name}").write_bytes(data)
+        monkeypatch.setitem(entry["sha256"], path.stem, hashlib.sha256(data).hexdigest())
 
     class Handler(SimpleHTTPRequestHandler):
         def log_request(self, *_):
@@ -49,7 +49,7 @@ def server(uner, tmp_path, monkeypatch):
         Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setattr(sources, "HOST", f"http://127.0.0.1:{http.server_port}")
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        yield folder, asked
+        yield tmp_path / "served", asked
         http.shutdown()
 
 
@@ -62,13 +62,13 @@ def test_the_source_is_fetched_once_and_a_second_language_starts_at_the_target(
     assert denkd(*command("ha")) == 0
     said = capsys.readouterr().out.splitlines()
     assert [x.split()[-1] for x in said if x.startswith("Train the teacher")] == ["finished"]
-    assert len(server[1]) == 2 and len(list(cache.glob("teacher-*"))) == 1
+    assert len(server[1]) == 7 and len(list(cache.glob("teacher-*"))) == 1
     assert cache.stat().st_mode & 0o077 == 0
 
 
 @pytest.mark.parametrize("fault", ["Cannot download", "wrong checksum"])
 def test_a_failed_download_names_the_way_round_it(denkd, command, server, cache, fault):
-    path = server[0] / "en_ewt-ud-train.iob2"
+    [path] = server[0].rglob("en_ewt-ud-train.iob2")
     path.unlink() if fault == "Cannot download" else path.write_text("Lima B-LOC")
     said = denkd(*command("sw"))
     assert fault in said and "Give --uner a folder" in said
@@ -78,8 +78,23 @@ def test_a_failed_download_names_the_way_round_it(denkd, command, server, cache,
 def test_a_source_in_the_targets_language_is_said_or_left_out(denkd, command, uner, capsys):
     assert denkd(*command("en-GB", "--uner", uner, "--until", "teacher")) == 0
     assert "not zero-shot: it reads en_ewt" in capsys.readouterr().out
-    assert "--zero-shot leaves nothing" in denkd(*command("en", "--uner", uner, "--zero-shot"))
+    alone = ("--uner", uner, "--zero-shot", "--source", "en_ewt")
+    assert "--zero-shot leaves nothing" in denkd(*command("en", *alone))
     assert "nowhere/en_ewt/train.iob2 is missing" in denkd(*command("sw", "--uner", "nowhere"))
+
+
+@pytest.mark.parametrize(
+    ("lang", "left_out"),
+    {"por": ["pt_bosque"], "zh_Hant": ["zh_gsd"], "sr": ["hr_set", "sr_set"], "sw": []}.items(),
+)
+def test_zero_shot_leaves_out_a_language_under_any_code_and_its_translations(lang, left_out):
+    assert [x for x in sources.CATALOGUE if not sources.may_teach(x, [lang], True)] == left_out
+
+
+def test_a_source_that_is_named_twice_counts_twice(denkd, command, uner, capsys):
+    twice = ("--source", "da_ddt") * 2
+    assert denkd(*command("sw", "--uner", uner, *twice, "--dev", "en_ewt:dev")) == 0
+    assert ["sentences", "20"] in [x.split()[:2] for x in capsys.readouterr().out.splitlines()]
 
 
 def test_two_runs_at_once_train_one_teacher_and_write_calm_logs(denkd, command, uner, cache):

@@ -10,7 +10,7 @@ from spacy.util import registry
 
 import spacy_denkd
 from spacy_denkd import DenkdError
-from spacy_denkd.annotation.stand_in import label_with
+from spacy_denkd.annotation.outside import Outside
 from spacy_denkd.formats import read_docs
 from spacy_denkd.formats.docbin import write_docbin
 from spacy_denkd.pipeline.targets import SoftLabels
@@ -70,9 +70,12 @@ def test_gold_brings_a_new_label_and_its_gain_is_measured(train, tmp_path):
 def test_a_list_of_names_reaches_the_student(train, tmp_path, capsys):
     (tmp_path / "names.csv").write_text("Name;Type\nZanzibar;loc\nAna Gil;PERSON\nSol;STAR\n")
     before = weights(train().model)
-    assert weights(train(names=tmp_path / "names.csv", map={"PERSON": "PER"}).model) != before
+    assert (
+        weights(train(names=tmp_path / "names.csv", map={"PERSON": "PER"}, ignore="STAR").model)
+        != before
+    )
     assert texts(tmp_path / "out/work/names.spacy") == {"Zanzibar", "Ana Gil"}
-    assert "Left out 1 name(s) whose label the training data lacks" in capsys.readouterr().err
+    assert "Ignored 1 name(s)" in capsys.readouterr().err
 
 
 def test_a_known_name_is_evidence_and_no_certainty(tmp_path):
@@ -111,20 +114,22 @@ def test_a_spacy_pipeline_stands_in_for_the_sources_labels(train, run, tmp_path,
     assert "Label the source" not in capsys.readouterr().out
 
 
-def test_a_token_classifier_labels_a_text_longer_than_its_window(tmp_path):
+@pytest.mark.parametrize("tag", ["B-PER", "I-PER", "S-PER", "PER"])
+def test_a_token_classifier_labels_a_text_longer_than_its_window(tmp_path, tag):
     import torch
     from transformers import AutoModelForTokenClassification, AutoTokenizer
 
     folder = save_encoder(tmp_path / "model")
     docs = [blank_pipeline()("we met Luis " * 150)]
     with pytest.raises(DenkdError, match="was not trained to find entities"):
-        label_with(str(folder), docs)
-    model = AutoModelForTokenClassification.from_pretrained(folder, id2label={0: "O", 1: "B-PER"})
+        Outside(str(folder))
+    model = AutoModelForTokenClassification.from_pretrained(folder, id2label={0: "O", 1: tag})
     ids = AutoTokenizer.from_pretrained(folder)("Luis", return_tensors="pt")
     with torch.no_grad():  # a word is a person if its vector is close to that of Luis
         luis = model.bert(**ids).last_hidden_state[0, 1]
         model.classifier.weight.copy_(torch.stack([0 * luis, luis]))
         model.classifier.bias.copy_(torch.stack([0.8 * luis @ luis, torch.tensor(0.0)]))
     model.save_pretrained(folder)
-    [doc] = label_with(str(folder), docs)
-    assert ents(doc) == [("Luis", "PER")] * 150
+    [(_, soft)] = Outside(str(folder))(docs)
+    assert soft.entities() == [(i, i + 1, 0) for i in range(2, 450, 3)]
+    assert 0.5 < soft.probabilities[2, 1] < 1

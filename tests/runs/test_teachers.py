@@ -10,29 +10,42 @@ import torch
 from helpers import QUICK, ents, examples, save_encoder, sentences, weights, write_columns
 from spacy.util import load_config
 
-from spacy_denkd.nn.losses import soft_labels
-from spacy_denkd.stages.votes import sureness
+from spacy_denkd.methods.pooling import pooled
+from spacy_denkd.pipeline.targets import SoftLabels
+from spacy_denkd.runs.votes import Fluency, vote
 
 BEST = """[overlay]
 on = "best.cfg"
 
 [settings]
-encoder = "{bert}"
+encoder = ["{bert}", "{xlmr}"]
 
 [stages]
-teacher_xlmr = {{"encoder": "{xlmr}"}}
-masked_words_xlmr = {{"encoder": "{xlmr}"}}
 teacher_large = {{"encoder": "{xlmr}", "gigabytes": 0.001}}
 """
 
 
+def teach_language(folder, text):
+    """Make the encoder's head expect the pieces of this text."""
+    from transformers import AutoModelForMaskedLM, AutoTokenizer
+
+    model = AutoModelForMaskedLM.from_pretrained(folder)
+    ids = torch.tensor(AutoTokenizer.from_pretrained(folder)(text)["input_ids"])
+    with torch.no_grad():
+        model.lm_head.layer_norm.weight.zero_()
+        model.lm_head.bias.copy_((ids.bincount(minlength=len(model.lm_head.bias)) + 0.1).log())
+    model.save_pretrained(folder)
+
+
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory, encoder):
+def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("teachers")
-    xlmr = save_encoder(folder / "xlmr", "xlm-roberta")
+    encoder = save_encoder(folder / "bert", head=True)
+    xlmr = save_encoder(folder / "xlmr", "xlm-roberta", head=True)
     (folder / "best.cfg").write_text(BEST.format(bert=encoder, xlmr=xlmr))
     write_columns(folder / "en.conll", sentences(100))
     (folder / "raw.txt").write_text("\n".join(" ".join(w) for w, _ in sentences(40, seed=1)))
+    teach_language(xlmr, (folder / "raw.txt").read_text())
     (folder / "zh.txt").write_text("\n".join(f"我去北京了{'我' * i} Lima" for i in range(30)))
     return folder
 
@@ -52,30 +65,57 @@ def train(denkd, folder, out):
     return train
 
 
-def test_sureness_is_that_of_names_so_a_teacher_that_finds_none_has_next_to_none():
-    assert sureness(np.array([[0.2, 0.6, 0.2], [0.8, 0.1, 0.1]])) == pytest.approx(0.5)
-    assert sureness(np.array([[0.999, 0.001, 0]] * 9)) == pytest.approx(0.001)
+@pytest.mark.parametrize(
+    ("losses", "student", "shares"),
+    [
+        ((2.0, 2.0 - np.log(3) / 1.5, 9.0), "b", [0.25, 0.75, 0]),
+        ((4.8, 2.4, 2.4), "b", [0, 0.5, 0.5]),
+        ((4.0, 4.0, 3.5), "a", [0.5, 0.5, 0]),  # the last could not learn the language
+        ((2.0, None, 2.5), "a", [0.33, 0.33, 0.33]),
+    ],
+)
+def test_votes_follow_the_loss_on_masked_words(losses, student, shares):
+    read = {"sw": {name: Fluency(0.0, loss) for name, loss in zip("abc", losses, strict=True)}}
+    ballot = vote(read, "ab", "abc", fixed=[2], most=0)
+    assert (ballot.student, ballot.shares) == (student, {"sw": shares})
+    assert sum(x > 0 for x in vote(read, "ab", "abc", fixed=[2], most=1).shares["sw"]) == 1
+
+
+def test_the_students_encoder_must_read_every_language():
+    read = {
+        "de": {"a": Fluency(0.0, 1.0), "b": Fluency(0.0, 2.9)},
+        "am": {"a": Fluency(0.9, 0.1), "b": Fluency(0.0, 3.1)},
+    }
+    ballot = vote(read, "ab", "ab", fixed=[], most=0)
+    assert (ballot.student, ballot.foreign) == ("b", ["am"])
+    assert ballot.shares == {"de": [1, 0], "am": [0, 1]}
 
 
 def test_votes_weigh_the_mean_and_the_variance():
-    predictions = torch.tensor([[[1.0, 0], [0, 1]]])
-    mean, variance = soft_labels(predictions, torch.tensor([0.75, 0.25]))
-    assert (mean.tolist(), variance.tolist()) == ([[0.75, 0.25]], [0.375])
+    votes = [SoftLabels(["LOC"], np.array([x]), np.zeros(1)) for x in ([1.0, 0, 0], [0, 1.0, 0])]
+    soft = pooled(votes, np.array([[0.75], [0.25]]), ["LOC"], 1)
+    assert (soft.probabilities.tolist(), soft.variance.tolist()) == ([[0.75, 0.25, 0]], [0.375])
 
 
-def test_a_poor_teacher_is_outvoted_and_the_student_takes_the_others_encoder(train, out, capsys):
-    poor = ("--teacher.training.max_steps", 1, "--teacher_xlmr.training.max_steps", 100)
-    assert train(*poor) == 0
+def test_a_voter_has_no_say_in_a_label_that_it_lacks():
+    places = SoftLabels(["LOC"], np.array([[1.0, 0, 0], [0.1, 0.9, 0]]), np.zeros(2))
+    dates = SoftLabels(["DATE"], np.array([[0.2, 0.8, 0], [0.4, 0.6, 0]]), np.zeros(2))
+    soft = pooled([places, dates], np.eye(2), ["LOC", "DATE"], 2)
+    assert soft.probabilities == pytest.approx(np.array([[0.2, 0, 0, 0.8, 0], [0, 0.6, 0, 0.4, 0]]))
+    assert not soft.variance.any()
+
+
+def test_the_student_takes_the_encoder_that_knows_the_language(train, out, cache, capsys):
+    assert train() == 0
     said = capsys.readouterr().out
-    assert "has 0% of the vote" in said and "starts from the teacher on xlmr" in said
-    assert ents(spacy.load(out / "model")("Luis left Oslo")) == [
-        ("Luis", "PER"),
-        ("Oslo", "LOC"),
-    ]
+    assert "gets no teacher" in said and "The student is built on xlmr" in said
+    assert ents(spacy.load(out / "model")("Luis left Oslo")) == [("Luis", "PER"), ("Oslo", "LOC")]
     assert b"Unigram" in (out / "model/ner/model").read_bytes()
+    assert all(b"Unigram" in x.read_bytes() for x in cache.glob("teacher-*/teacher/model"))
     for config in ("model/config.cfg", "work/student.cfg"):
         assert "xlmr" in load_config(out / config)["paths"]["encoder"]
-    assert train(*poor) == 0
+    assert "/bert" in (out / "method.cfg").read_text()  # it would choose again for another text
+    assert train() == 0
     assert "nothing changed" in capsys.readouterr().out
 
 
@@ -86,15 +126,16 @@ def test_a_given_encoder_is_the_students(train, encoder, out):
 
 def test_a_teacher_that_cannot_read_the_script_is_not_trained(train, folder, out, cache, capsys):
     assert train(target="zh.txt") == 0
-    assert "of the target's words, so it gets no teacher" in capsys.readouterr().out
+    assert "of the words of cy, so it gets no teacher" in capsys.readouterr().out
     kinds = [b"Unigram" in x.read_bytes() for x in cache.glob("teacher-*/teacher/model")]
-    assert kinds == [True, True]
+    assert kinds and all(kinds)
     assert ("Lima", "LOC") in ents(spacy.load(out / "model")("我去 Lima"))
     assert train("--gold", folder / "en.conll", target="zh.txt") == 0
     assert b"Unigram" in (out / "model/ner/model").read_bytes()
 
 
 def test_too_little_memory_stops_the_run_before_it_trains(train, cache, monkeypatch):
+    monkeypatch.setattr("spacy_denkd.runs.votes.KNOWN_BELOW", 99)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1000))
     assert 'XLM-R large" needs 0.001 GB of memory, and 0.0 are free' in train()
     assert not list(cache.glob("teacher-*"))

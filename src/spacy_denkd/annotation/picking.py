@@ -2,7 +2,8 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from spacy.language import Language
@@ -10,8 +11,8 @@ from spacy.tokens import Doc
 
 from ..formats.records import Record
 from ..formats.sentences import raw_sentences
-from ..pipeline.base import find_component
-from ..pipeline.student import Student
+from ..pipeline.recogniser import Recogniser
+from ..pipeline.tagging import find_component
 from ..support.fingerprints import fingerprint
 from ..text.words import has_running
 from .rows import Tagged
@@ -23,6 +24,9 @@ _CANDIDATES = 20
 # A word's doubt counts for this much less each time that a chosen sentence has it.
 _REPEAT = 0.25
 _DOUBTFUL = 0.02
+
+# Gives each doc with the entities to show, and how much each of its words is worth a look.
+Judge = Callable[[list[Doc]], Iterable[tuple[Doc, Sequence[float]]]]
 
 
 class _Candidate(NamedTuple):
@@ -46,10 +50,14 @@ def sentence_keys(records: Iterable[Record], nlp: Language) -> set[str]:
 
 
 def pick(
-    nlp: Language, records: Iterable[Record], count: int, excluded: Collection[str] = ()
+    nlp: Language,
+    records: Iterable[Record],
+    count: int,
+    excluded: Collection[str] = (),
+    judge: Judge | None = None,
 ) -> tuple[list[Tagged], Counter[str]]:
     """The best first, and how many sentences were seen and why some could not be chosen."""
-    name = f"{find_component(nlp, Student).extension_prefix}uncertainty"
+    judge = judge or partial(_by_doubt, nlp)
     kept: list[_Candidate] = []
     keys: set[str] = set()
     seen: Counter[str] = Counter()
@@ -61,15 +69,26 @@ def pick(
                 for doc in raw_sentences(record, nlp)
                 if _is_eligible(doc, excluded, seen)
             ]
-            for doc, record in nlp.pipe(eligible, as_tuples=True):
+            judged = judge([doc for doc, _ in eligible])
+            for (_, record), (doc, values) in zip(eligible, judged, strict=True):
                 if (key := key_of(doc.text)) not in keys:
-                    doubts = _doubts(doc, name)
+                    doubts = _doubts(doc, values)
                     keys.add(key)
                     tagged = Tagged.of(record, doc, nlp)
                     heapq.heappush(kept, _Candidate(sum(doubts.values()), key, doubts, tagged))
                 if len(kept) > _CANDIDATES * count:
                     keys.remove(heapq.heappop(kept).key)
     return list(_unlike(_by_reach(kept), count)), seen
+
+
+def _by_doubt(nlp: Language, docs: list[Doc]) -> Iterator[tuple[Doc, Sequence[float]]]:
+    """A model that has seen no label in the language is often sure of a wrong name.
+
+    So each name that it finds counts as wholly in doubt, and any other word by its uncertainty.
+    """
+    name = f"{find_component(nlp, Recogniser).extension_prefix}uncertainty"
+    for doc in nlp.pipe(docs):
+        yield doc, [1 if token.ent_type else token._.get(name) for token in doc]
 
 
 def _is_eligible(doc: Doc, excluded: Collection[str], seen: Counter[str]) -> bool:
@@ -83,15 +102,11 @@ def _is_eligible(doc: Doc, excluded: Collection[str], seen: Counter[str]) -> boo
     return verdict == "eligible"
 
 
-def _doubts(doc: Doc, extension: str) -> dict[str, float]:
-    """A long sentence holds more doubt, and takes longer to label.
-
-    A model that has seen no label in the language is often sure of a wrong name. So each name
-    that it finds counts as wholly in doubt, and any other word by its uncertainty.
-    """
+def _doubts(doc: Doc, values: Sequence[float]) -> dict[str, float]:
+    """A long sentence holds more doubt, and takes longer to label."""
     doubts: dict[str, float] = {}
-    for token in doc:
-        doubt = (1 if token.ent_type else token._.get(extension)) / len(doc) ** 0.5
+    for token, value in zip(doc, values, strict=True):
+        doubt = value / len(doc) ** 0.5
         doubts[token.lower_] = max(doubt, doubts.get(token.lower_, 0))
     return doubts
 

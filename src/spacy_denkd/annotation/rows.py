@@ -26,7 +26,13 @@ class Tagged(NamedTuple):
         doubts = [doc._.get(f"{x.extension_prefix}uncertainty") for x in students(nlp)]
         tokens = [(t.idx, t.idx + len(t)) for t in doc if not t.is_space]
         entities = entities_of(doc, nlp)
-        return cls(other_fields(record), doc.text, entities, max(doubts, default=None), tokens)
+        return cls(
+            other_fields(record),
+            doc.text,
+            entities,
+            max((x for x in doubts if x is not None), default=None),
+            tokens,
+        )
 
     def row(self) -> dict[str, Any]:
         spans = [{**x._asdict(), "text": self.text[x.start : x.end]} for x in self.entities]

@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 from ..formats.docbin import without_annotation
 from ..formats.records import Record
 from ..formats.text import tokenise
-from ..pipeline.student import Student
+from ..pipeline.recogniser import Recogniser
 from ..support.batching import by_size
 
 # A batch is bounded by its text and not by its docs, so that long ones cost no more memory.
@@ -55,5 +55,14 @@ def entities_of(doc: Doc, nlp: Language) -> list[CharacterSpan]:
     return found
 
 
-def students(nlp: Language) -> list[Student]:
-    return [component for _, component in nlp.pipeline if isinstance(component, Student)]
+def students(nlp: Language) -> list[Recogniser]:
+    return [component for _, component in nlp.pipeline if isinstance(component, Recogniser)]
+
+
+def entity_labels(nlp: Language) -> set[str]:
+    return {
+        label
+        for name in nlp.pipe_names
+        if "doc.ents" in nlp.get_pipe_meta(name).assigns
+        for label in nlp.pipe_labels.get(name, ())
+    }

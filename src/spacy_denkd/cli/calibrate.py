@@ -36,9 +36,9 @@ def calibrate(
     from ..evaluation.uncertainty import calibration_error
     from ..formats import read_gold
     from ..formats.reading import Reading
-    from ..pipeline.base import find_component
     from ..pipeline.privacy import save_pipeline
-    from ..pipeline.student import Student
+    from ..pipeline.recogniser import Recogniser
+    from ..pipeline.tagging import find_component
     from ..support.files import replacing
 
     for wanted in precision or []:
@@ -48,12 +48,12 @@ def calibrate(
     check_pipeline_output(output, force)
     reading = Reading.of([gold], encoding, input_format, text_column, map=map, ignore=ignore)
     nlp = load_pipeline(model, gpu_id)
-    student = find_component(nlp, Student)
+    student = find_component(nlp, Recogniser)
     docs = list(islice(read_gold(gold, nlp, reading, split="validation"), limit or None))
     labels = {entity.label_ for doc in docs for entity in doc.ents}
     reading.labels.check_used(student.labels)
     check_labels(gold, labels, {x for x in student.labels if x not in reading.labels.ignored})
-    scored = replace(Scored.by(nlp, docs, "Predicting", Student), ignored=reading.labels.ignored)
+    scored = replace(Scored.by(nlp, docs, "Predicting", Recogniser), ignored=reading.labels.ignored)
     before = scored.outcomes(student.decoding, student.temperature)
     student.temperature = fit_temperature(scored, student.decoding, student.temperature)
     after = scored.outcomes(student.decoding, student.temperature)

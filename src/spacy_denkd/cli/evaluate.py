@@ -50,6 +50,7 @@ def evaluate(
     """
     from wasabi import table
 
+    from ..annotation.tagging import entity_labels
     from ..evaluation import spans
     from ..evaluation.comparison import compare, comparison_table
     from ..evaluation.report import write_evaluation_report
@@ -76,7 +77,7 @@ def evaluate(
         nlp = load_pipeline(place, gpu_id, overrides if is_last else {})
         records = records or _labelled(gold, nlp, reading, limit)
         labels = {entity.label_ for x in records if x.doc for entity in x.doc.ents}
-        known = {new for label in spans.entity_labels(nlp) if (new := reading.labels(label))}
+        known = {new for label in entity_labels(nlp) if (new := reading.labels(label))}
         if len(models) == 1:  # a comparison may ignore a label in case a rival has it
             reading.labels.check_used()
         if not labels:

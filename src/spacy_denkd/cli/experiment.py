@@ -43,6 +43,7 @@ def experiment(
     )
     codes = _listed("--langs", langs.lower())
     check_range("seeds", seeds, 1, 100)
+    encoder = encoder or DEFAULT_ENCODER  # as the workflow leaves it
     if ray and Path(encoder).is_dir():
         encoder = str(Path(encoder).resolve())  # a worker has another working folder
     settings = {"encoder": encoder, "configs": configs, "student": student, "samples": samples}

@@ -3,7 +3,7 @@ from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -30,13 +30,13 @@ def export(
     join_lines: JoinLines = False,
     encoding: Encoding = None,
 ) -> None:
-    """Save a pipeline with an int8 ONNX encoder, which is faster on a CPU and smaller."""
+    """Save a pipeline in int8, which is faster on a CPU, smaller, and needs no torch."""
     from ..export.pipeline import compare, to_int8, words_to_keep
     from ..formats import read_docs
     from ..formats.reading import Reading
-    from ..pipeline.base import find_component
     from ..pipeline.privacy import save_pipeline
-    from ..pipeline.student import Student
+    from ..pipeline.recogniser import Recogniser
+    from ..pipeline.tagging import find_component
     from ..support.files import megabytes, replacing
 
     for input in filter(None, (model, check_on, trim_to)):
@@ -44,8 +44,8 @@ def export(
     check_pipeline_output(output, force)
     reading = Reading.of([check_on, trim_to], encoding, input_format, text_column, join_lines)
     nlp = load_pipeline(model)
-    student = find_component(nlp, Student)
-    if student.mc_samples:
+    student: Any = find_component(nlp, Recogniser)
+    if getattr(student, "mc_samples", 0):
         print("The export has mc_samples = 0: an int8 encoder has no dropout.")
         student.mc_samples = 0
     if check_on:

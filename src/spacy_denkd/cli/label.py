@@ -30,8 +30,9 @@ def label(
     """Give raw text Monte-Carlo soft labels, for students to train on."""
     from ..formats import read_docs
     from ..formats.reading import Reading
-    from ..pipeline.base import TaggerPipe, find_component
-    from ..stages import labelling
+    from ..pipeline.base import TaggerPipe
+    from ..pipeline.tagging import find_component
+    from ..stages import soft_labels
     from ..support.files import alone
 
     check_output_file(output, target, teacher)
@@ -40,7 +41,7 @@ def label(
     find_component(nlp, TaggerPipe)
     docs = read_docs(target, nlp, reading, tags=False, to_train=True)
     with alone(output), ray_mapper(ray, ray_cpus, teacher, gpu_id) as mapper:
-        meta = labelling.label(
-            [nlp], docs, output, samples=samples, seed=seed, plain=plain, mapper=mapper
+        meta = soft_labels.label(
+            nlp, docs, output, samples=samples, seed=seed, plain=plain, mapper=mapper
         )
     print(f"Wrote soft labels for {meta['docs']:,} distinct docs to {output}")

@@ -10,9 +10,9 @@ from typing import IO
 from spacy.language import Language
 
 from ..annotation.rows import Tagged
+from ..annotation.tagging import entity_labels
 from ..annotation.writers import WRITERS, Writer, label_studio_config
 from ..errors import DenkdError, check_choice
-from ..evaluation.spans import entity_labels
 from ..support.files import replacing
 
 _BY_SUFFIX = {".csv": "csv", ".conll": "conll"}
@@ -45,7 +45,7 @@ def write(rows: Iterable[Tagged], writer: Writer, output: Path | None, stdout: I
             shutil.copyfileobj(spool, file)
 
 
-def print_setup(format: str, nlp: Language) -> None:
+def print_setup(format: str, nlp: Language, label: str | None = None) -> None:
     if format == "label-studio":
-        config = label_studio_config(sorted(entity_labels(nlp)))
+        config = label_studio_config([label] if label else sorted(entity_labels(nlp)))
         print(f"Give the project this labelling config:\n{config}", file=sys.stderr)

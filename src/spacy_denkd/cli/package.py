@@ -14,7 +14,7 @@ def package(
     name: Annotated[str | None, typer.Option(help="NAME in xx_NAME. Default: its own.")] = None,
     version: Annotated[str | None, typer.Option(help="Such as 1.2.0. Default: its own.")] = None,
 ) -> None:
-    """Build the pipeline's wheel, and that of spacy-denkd, which is on no package index."""
+    """Build the pipeline's wheel, and that of the code it needs, which no index has."""
     from ..export.wheels import build_wheels
 
     nlp = load_pipeline(model)

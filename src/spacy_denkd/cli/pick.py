@@ -16,6 +16,11 @@ def pick(
     model: Model,
     text: Annotated[str, typer.Argument(help="Text in any format, or - for standard input.")],
     n: Annotated[int, typer.Option("--n", help="How many sentences.")] = 100,
+    label: Annotated[
+        str | None, typer.Option(help="Look for this label, and mark no other.")
+    ] = None,
+    names: Annotated[str | None, typer.Option(help="A few names of --label, as a table.")] = None,
+    patterns: Annotated[str | None, typer.Option(help="An EntityRuler's patterns for it.")] = None,
     exclude: Annotated[
         list[str] | None, typer.Option(help="Sentences that are labelled already. Repeats.")
     ] = None,
@@ -29,25 +34,34 @@ def pick(
     gpu_id: GpuId = -1,
 ) -> None:
     """Choose the sentences most worth labelling, with the model's entities filled in."""
-    from ..annotation import picking
+    from ..annotation import picking, searching
     from ..annotation.writers import WRITERS, write_csv
+    from ..corpora.lists import seeds_of
     from ..formats import read_records
-    from ..formats.reading import Reading
+    from ..formats.reading import Reading, listed
     from ..support.progress import counted
     from .output import choose_format, print_setup, write
 
     check_range("--n", n, 1, MAX_PICKED)
-    reading = Reading.of([text, *(exclude or [])], encoding, input_format, text_column, join_lines)
+    if (names or patterns) and not label:
+        raise DenkdError("--names and --patterns are the seeds of --label. Give that too.")
+    inputs = list(filter(None, [text, names, patterns, *(exclude or [])]))
+    reading = Reading.of(inputs, encoding, input_format, text_column, join_lines)
     output = None if output == Path("-") else output
     if output:
-        check_output_file(output, text, model, *(exclude or []))
+        check_output_file(output, model, *inputs)
         check_not_edited(output, force)
     format = choose_format(format, output)
     nlp = load_pipeline(model, gpu_id)
     done = (x for name in exclude or [] for x in read_records(name, nlp, reading, tags=False))
     excluded = picking.sentence_keys(done, nlp)
     records = counted(read_records(text, nlp, reading, tags=False), "Reading", "texts")
-    rows, seen = picking.pick(nlp, records, n, excluded)
+    search = None
+    if label:
+        first, records = searching.opening(records, nlp)
+        seeds = seeds_of(label, listed(names), listed(patterns), nlp, reading, first)
+        search = searching.Search(nlp, seeds, first)
+    rows, seen = picking.pick(nlp, records, n, excluded, search)
     account = (
         f"Of {seen.total():,} sentences, {seen['excluded']:,} are in --exclude, and "
         f"{seen['unreadable']:,} have under {picking.MIN_WORDS} or over {picking.MAX_WORDS} words."
@@ -58,4 +72,4 @@ def pick(
     write(rows, writer, output, sys.stdout.buffer)
     words = sum(len(row.tokens) for row in rows)
     print(f"{account} Picked {len(rows):,}, with {words:,} tokens.", file=sys.stderr)
-    print_setup(format, nlp)
+    print_setup(format, nlp, label)

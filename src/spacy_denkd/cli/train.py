@@ -12,13 +12,18 @@ def train(
     target: Annotated[
         list[str] | None, typer.Option(help="Raw text in your language. Repeats.")
     ] = None,
-    lang: Annotated[str | None, typer.Option(help="Its language code. Any is accepted.")] = None,
+    lang: Annotated[
+        str | None, typer.Option(help="Its language code, or one for each --target: es,pt,sw.")
+    ] = None,
+    lang_column: Annotated[
+        str | None, typer.Option(help="The column that has each text's language.")
+    ] = None,
     text_column: options.TextColumn = None,
     method: Annotated[
-        str | None, typer.Option(help="quick, prose, denkd, a baseline or a .cfg. Default: prose.")
+        str | None, typer.Option(help="quick, prose, best, a baseline or a .cfg. Default: prose.")
     ] = None,
     source: Annotated[
-        list[str] | None, typer.Option(help="Labelled text. Repeats. Default: English web text.")
+        list[str] | None, typer.Option(help="Labelled text. Repeats. Default: Universal NER.")
     ] = None,
     uner: Annotated[
         str | None, typer.Option(help="A folder of Universal NER, in place of downloading it.")
@@ -31,14 +36,30 @@ def train(
         list[str] | None, typer.Option(help="Labelled sentences in your language. Repeats.")
     ] = None,
     names: Annotated[str | None, typer.Option(help="A table: a name, then its label.")] = None,
+    patterns: Annotated[
+        str | None, typer.Option(help="An EntityRuler's patterns, as JSON Lines.")
+    ] = None,
+    knows: Annotated[
+        list[str] | None, typer.Option(help="FILE=PER,DATE: the labels that it knows. Repeats.")
+    ] = None,
     corpus: Annotated[
         list[str] | None, typer.Option(help="NAME=FILE, for another corpus of the method. Repeats.")
     ] = None,
     source_model: Annotated[
-        str | None, typer.Option(help="A spaCy or Hugging Face model that labels a raw --source.")
+        str | None, typer.Option(help="A spaCy or Hugging Face model that labels the source.")
     ] = None,
+    teacher_model: Annotated[
+        list[str] | None, typer.Option(help="Such a model that labels your text. Repeats.")
+    ] = None,
+    labels: Annotated[
+        list[str] | None, typer.Option(help="The labels to take from those models: DATE,MONEY.")
+    ] = None,
+    no_sources: Annotated[
+        bool, typer.Option("--no-sources", help="Leave out the default sources.")
+    ] = False,
     encoder: Annotated[
-        list[str] | None, typer.Option(help="A hub name or a folder. Repeats. Default: mBERT.")
+        list[str] | None,
+        typer.Option(help="A hub name or a folder. Repeats. Default: chosen for you."),
     ] = None,
     configs: options.Configs = None,
     student: options.StudentConfig = None,

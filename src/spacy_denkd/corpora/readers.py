@@ -11,7 +11,7 @@ from spacy.util import registry
 from ..errors import DenkdError
 from ..formats.docbin import read_docbin, without_annotation
 from ..pipeline.targets import set_soft_labels
-from .store import SAMPLED, LabelStep, read_soft_labels
+from .store import SAMPLED, LabelStep, read_meta, read_soft_labels
 
 Reader = Callable[[Language], Iterable[Example]]
 
@@ -34,13 +34,15 @@ def create_soft_label_corpus_v1(
     steps: dict[str, Any] | None = None,
     gold: Path | None = None,
     more: Reader | None = None,
+    even: bool = False,
 ) -> Reader:
     """Each output of `denkd label` after `steps`, then the docs in `gold` and the corpus `more`."""
     for name, step in (steps or {}).items():
         if step and not callable(step):
             raise DenkdError(f'The label step "{name}" must be a registered function, or null.')
     paths = path if isinstance(path, list) else [path] if path else []
-    return SoftLabelReader(paths, [step for step in (steps or {}).values() if step], gold, more)
+    given = [step for step in (steps or {}).values() if step]
+    return SoftLabelReader(paths, given, gold, more, even)
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class SoftLabelReader:
     steps: list[LabelStep]
     gold: Path | None = None
     more: Reader | None = None
+    even: bool = False  # a small text is repeated, by the root of its shortfall
 
     @property
     def arrays(self) -> set[str]:
@@ -62,11 +65,13 @@ class SoftLabelReader:
     def __call__(self, nlp: Language) -> Iterator[Example]:
         if not self.paths:
             raise DenkdError('The corpus has no "path". Set labels in [paths], or --paths.labels.')
-        for path in self.paths:  # steps go by what is usual in a text, so each is taken alone
+        sizes = [read_meta(Path(path))["docs"] for path in self.paths]
+        # Steps go by what is usual in a text, so each is taken alone.
+        for path, size in zip(self.paths, sizes, strict=True):
             corpus = list(read_soft_labels(Path(path), nlp.vocab, self.arrays))
             for step in self.steps:
                 corpus = step(corpus)
-            for doc, soft in corpus:
+            for doc, soft in corpus * (round((max(sizes) / size) ** 0.5) if self.even else 1):
                 set_soft_labels(doc, soft)
                 yield Example(without_annotation(doc), doc)
         for doc in read_docbin(Path(self.gold), nlp.vocab) if self.gold else ():

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from platformdirs import user_cache_path
 from spacy.util import load_config
 
 from ..errors import DenkdError
+from .languages import plain_code
 
 HOST = "https://raw.githubusercontent.com/UniversalNER"
 NO_ENTITY = "OTH"  # a tag that some of them have
@@ -27,6 +29,20 @@ def default_source(name: str) -> dict[str, Any] | None:
     """The entry for a name such as en_ewt or en_ewt:dev, unless a file has that name."""
     corpus = name.partition(":")[0]
     return None if Path(corpus).exists() else CATALOGUE.get(corpus)
+
+
+def in_language(input: str, langs: Iterable[str]) -> bool:
+    """Whether the input is a default source with labels in one of these languages."""
+    own = (default_source(input) or {}).get("langs", ())
+    return any(plain_code(lang).partition("-")[0] in own for lang in langs)
+
+
+def may_teach(input: str, langs: Iterable[str], zero_shot: bool) -> bool:
+    if in_language(input, langs):
+        verdict = "Left out" if zero_shot else "The run is not zero-shot: it reads"
+        print(f"{verdict} {input}, which has labels in the target's language.")
+        return not zero_shot
+    return True
 
 
 def locate(name: str, uner: str | None, cache: Path, option: str = "--uner") -> Path:

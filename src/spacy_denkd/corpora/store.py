@@ -15,10 +15,12 @@ from spacy.vocab import Vocab
 
 from ..errors import DenkdError, check_format
 from ..pipeline.targets import SoftLabels
+from ..support.batching import by_size
 from ..support.files import replacing
 from ..text.tags import Floats
 
 FORMAT_VERSION = 1
+SHARD_WORDS = 2000
 # The arrays from the dropout passes, and those from the pass without dropout.
 SAMPLED = frozenset({"probabilities", "variance"})
 PLAIN = frozenset({"one_pass", "one_head", "discrepancy"})
@@ -49,6 +51,16 @@ def write_soft_labels(
             meta.update(shards=i + 1, docs=meta.get("docs", 0) + shard.docs)
         archive.writestr("meta.json", json.dumps(meta))
     return meta
+
+
+def in_shards(labelled: Iterable[Labelled]) -> Iterator[Shard]:
+    for batch in by_size(labelled, lambda x: len(x[0]), SHARD_WORDS):
+        rows = [
+            {**x.arrays, "probabilities": x.probabilities, "variance": x.variance} for _, x in batch
+        ]
+        arrays = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
+        text = DocBin(["ORTH"], docs=(doc for doc, _ in batch)).to_bytes()
+        yield Shard(len(batch), text, pack_arrays(arrays))
 
 
 def read_meta(path: Path) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 
 from ..formats.docbin import without_annotation
-from ..pipeline.base import TaggerPipe, find_component
 from ..pipeline.decoding import Lattice, Prediction
+from ..pipeline.tagging import TagPipe, find_component
 from ..pipeline.targets import word_mask
 from ..support.progress import progress_bar
 from ..text.tags import Bools, Floats
@@ -35,10 +35,10 @@ class Scored:
 
     @classmethod
     def by(
-        cls, nlp: Language, gold: Sequence[Doc], description: str, kind: type = TaggerPipe
+        cls, nlp: Language, gold: Sequence[Doc], description: str, kind: type = TagPipe
     ) -> "Scored":
         """Run the last component of this kind in `nlp` on the gold docs' words."""
-        component: TaggerPipe = find_component(nlp, kind)
+        component: TagPipe = find_component(nlp, kind)
         # Only the components that a listener gets its vectors from have to run first.
         others = [
             name

@@ -164,15 +164,6 @@ def evaluate(
     return evaluation
 
 
-def entity_labels(nlp: Language) -> set[str]:
-    return {
-        label
-        for name in nlp.pipe_names
-        if "doc.ents" in nlp.get_pipe_meta(name).assigns
-        for label in nlp.pipe_labels.get(name, ())
-    }
-
-
 def _unannotated(doc: Doc) -> Iterator[CharacterSpan]:
     return (
         CharacterSpan(t.idx, t.idx + len(t), "") for t in doc if not t.ent_iob and not t.is_space

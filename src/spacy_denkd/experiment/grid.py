@@ -56,7 +56,7 @@ def experiment(
     if not ray:
         use_device(gpu_id)
     splits = {lang: load_wikiann(wikiann, lang, _REMEDY) for lang in (SOURCE, *langs)}
-    load_pretrained(first.encoder)
+    load_pretrained(first.encoders[0])
     settings = {"langs": list(langs), "methods": names, "seeds": seeds, "split": split}
     for name in ("encoder", "max_target", "samples", "overrides"):
         settings[name] = getattr(first, name)

@@ -16,10 +16,11 @@ from ..evaluation.uncertainty import auroc
 from ..formats import read_records
 from ..formats.docbin import read_docbin
 from ..models.devices import arithmetic
-from ..pipeline.base import TaggerPipe, find_component
+from ..pipeline.base import TaggerPipe
+from ..pipeline.tagging import find_component
 from ..pipeline.teacher import Teacher
 from ..stages.base import Stage
-from ..stages.labelling import label_arrays
+from ..stages.soft_labels import label_arrays
 from ..support.files import write_json
 from ..support.fingerprints import contents_fingerprint
 from ..text.tags import tag_names
@@ -101,7 +102,7 @@ def _projected(teacher: Teacher, docs: dict[str, list[Doc]]) -> dict[str, dict[s
 
 
 def _uncertainty(teacher: Teacher, docs: list[Doc], samples: int) -> dict[str, Any]:
-    arrays = label_arrays([teacher], docs, samples=samples, seed=0, plain=True)
+    arrays = label_arrays(teacher, docs, samples=samples, seed=0, plain=True)
     guessed = np.array(tag_names(teacher.labels))[arrays["probabilities"].argmax(axis=1)]
     gold = [f"{t.ent_iob_}-{t.ent_type_}" if t.ent_type else "O" for doc in docs for t in doc]
     wrong, weights = guessed != np.array(gold), np.exp(-arrays["variance"])

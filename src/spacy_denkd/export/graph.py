@@ -1,4 +1,4 @@
-"""An encoder as an ONNX graph with int8 matrix products.
+"""An encoder and its head as an ONNX graph with int8 matrix products.
 
 ONNX Runtime's own quantiser takes one scale for all the activations of a batch, so a text's
 result moves with its neighbours. Here each piece has its own scale.
@@ -13,6 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from ..nn.bert import Layer, PackedBert
+from ..nn.heads import Head
 from ..text.tags import Floats, Ints
 
 _MICROSOFT = "com.microsoft"  # the domain of ONNX Runtime's fused operators
@@ -21,23 +22,28 @@ MAX_WEIGHT = 63
 _MAX_ACTIVATION = 127
 
 
-def build_graph(encoder: PackedBert, kept: Ints) -> bytes:
+def build_graph(encoder: PackedBert, head: Head, kept: Ints) -> bytes:
     """Only the pieces in `kept` get an embedding, and their places there are their ids.
 
     Inputs: ids (windows, length), lengths (windows,), and firsts (words,), which are indices
-    into the flattened ids. The output is a vector for each word.
+    into the flattened ids. The output is the logits of each word.
     """
     graph = _Graph()
     states = graph.embed(encoder, kept)
     for layer in encoder.layers:
         assert isinstance(layer, Layer)
         states = graph.layer(layer, states, firsts_only=layer is encoder.layers[-1])
+    hidden = graph.op("Gemm", states, head.hidden.weight, head.hidden.bias, transB=1)
+    hidden = graph.op("Relu", hidden)
+    logits = graph.op("Gemm", hidden, head.output.weight, head.output.bias, transB=1)
     inputs = [
         helper.make_tensor_value_info("ids", TensorProto.INT64, ["windows", "length"]),
         helper.make_tensor_value_info("lengths", TensorProto.INT32, ["windows"]),
         helper.make_tensor_value_info("firsts", TensorProto.INT64, ["words"]),
     ]
-    output = helper.make_tensor_value_info(states, TensorProto.FLOAT, ["words", encoder.width])
+    output = helper.make_tensor_value_info(
+        logits, TensorProto.FLOAT, ["words", head.output.out_features]
+    )
     return helper.make_model(
         helper.make_graph(graph.nodes, "encoder", inputs, [output], graph.constants),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_MICROSOFT, 1)],

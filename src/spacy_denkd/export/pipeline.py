@@ -10,14 +10,17 @@ from spacy.util import load_model_from_config
 
 from ..errors import DenkdError
 from ..models.encoder import EncoderShim
-from ..models.onnx import ARCHITECTURES, OnnxShim, require
-from ..models.taggers import heads_of, resize
+from ..models.onnx import OnnxShim, require
+from ..models.taggers import heads_of
 from ..nn.bert import PackedBert
-from ..pipeline.base import find_component
-from ..pipeline.student import Student
+from ..pipeline.exported import Exported
+from ..pipeline.recogniser import Recogniser
+from ..pipeline.tagging import find_component
 from ..text.pieces import runs
 from ..text.plain import plain_words, spellings
 from ..text.vocabulary import trim
+
+_SCORES = "Any score is that of the pipeline before its export to int8."
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ def to_int8(nlp: Language, trim_to: Iterable[str] | None = None) -> Language:
     require("onnx")
     from .graph import build_graph
 
-    student = find_component(nlp, Student)
+    student = find_component(nlp, Recogniser)
     source = _encoder_of(student)
     tokenizer, kept = source.piecer.tokenizer_json, np.arange(source.module.pieces.num_embeddings)
     windowing = source.settings.windowing
@@ -50,26 +53,26 @@ def to_int8(nlp: Language, trim_to: Iterable[str] | None = None) -> Language:
 
     config = nlp.config.copy()
     component = config["components"][student.name]
-    component["mc_samples"] = 0
-    component["model"]["tok2vec"] = {
-        "@architectures": ARCHITECTURES[windowing.running],
+    component |= {"mc_samples": 0, "objectives": None}
+    component["model"] = {
+        "@architectures": "spacy-denkd.OnnxTagger.v1",
+        "running": windowing.running,
         "window": windowing.size,
         "overlap": windowing.overlap,
         "plain_text": windowing.plain_text,
     }
     copy = load_model_from_config(config, meta=dict(nlp.meta), auto_fill=True)
-    exported = copy.get_pipe(student.name)
-    assert isinstance(exported, Student)
+    exported = find_component(copy, Exported)
     exported.cfg.update(student.cfg)
-    resize(exported.model, heads_of(student.model).tags)
-    heads_of(exported.model).from_bytes(heads_of(student.model).to_bytes())
-    [shim] = exported.model.get_ref("tok2vec").shims
+    [shim] = exported.model.shims
     assert isinstance(shim, OnnxShim)
-    shim.take(build_graph(source.module, kept), tokenizer)
+    shim.take(build_graph(source.module, heads_of(student.model).module.heads[0], kept), tokenizer)
     # The others come last: as it loads, an entity ruler runs the components before it.
     copy.from_bytes(nlp.to_bytes(exclude=[student.name]), exclude=[student.name])
     copy.meta["requirements"] = [*copy.meta.get("requirements", []), "onnxruntime>=1.20"]
-    copy.meta.pop("performance", None)  # those scores are the original's
+    # Or pip would take its wheel for the original's, which is installed already.
+    copy.meta["version"] = f"{copy.meta['version'].partition('+')[0]}+int8"
+    copy.meta["notes"] = f"{copy.meta.get('notes', '')} {_SCORES}".strip()
     copy.meta.pop("denkd_key", None)  # it is not the output of a stage of `denkd train`
     return copy
 
@@ -93,7 +96,7 @@ def _tags(doc: Doc) -> np.ndarray:
     return doc.to_array(["ENT_IOB", "ENT_TYPE"])
 
 
-def _encoder_of(student: Student) -> EncoderShim:
+def _encoder_of(student: Recogniser) -> EncoderShim:
     match student.model.get_ref("tok2vec").shims:
         case [OnnxShim()]:
             raise DenkdError("The pipeline is already exported. Name the original.")

@@ -29,7 +29,7 @@ def read_docbin_records(name: str, stream: IO[bytes], request: Request) -> Itera
 
 def new_docbin(*, user_data: bool = False) -> DocBin:
     """For the words, entities and sentence starts of docs."""
-    return DocBin(attrs=["ENT_IOB", "ENT_TYPE", "SENT_START"], store_user_data=user_data)
+    return DocBin(attrs=["ENT_IOB", "ENT_TYPE", "ENT_ID", "SENT_START"], store_user_data=user_data)
 
 
 def write_docbin(path: Path, parts: Iterable[Doc | DocBin], *, user_data: bool = False) -> int:

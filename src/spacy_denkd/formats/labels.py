@@ -24,13 +24,13 @@ class Relabelling:
     @classmethod
     def of(cls, pairs: Sequence[str], ignored: Sequence[str]) -> "Relabelling":
         renamed: dict[str, str] = {}
-        for pair in _parted(pairs):
+        for pair in parted(pairs):
             old, _, new = map(str.strip, pair.partition("="))
             if not old or not new or renamed.setdefault(old, new) != new:
                 raise DenkdError(f'--map is "{pair}". Give each label once, as in PERSON=PER.')
             if new == "O":
                 raise DenkdError(f"O is no label. To leave {old} out, use --ignore {old}.")
-        return cls(renamed, _parted(ignored))
+        return cls(renamed, parted(ignored))
 
     def __call__(self, label: str) -> str | None:
         self.seen.add(label)
@@ -72,5 +72,5 @@ def joined(labels: Iterable[str]) -> str:
     return ", ".join(sorted(labels))
 
 
-def _parted(values: Iterable[str]) -> list[str]:
+def parted(values: Iterable[str]) -> list[str]:
     return [part.strip() for x in values for part in re.split("[,;]", x) if part.strip()]

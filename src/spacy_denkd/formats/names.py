@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 
 from ..errors import DenkdError
 from .layout import SEPARATORS, cells_of
@@ -21,12 +21,15 @@ _NAME_LINES = 5
 _LABEL_HEADINGS = {"label", "type", "tag", "category", "class", "entity_type", "entity type"}
 
 
-def read_names(name: str, nlp: Language, reading: Reading, labels: set[str]) -> list[Doc]:
-    """A doc for each name that has one of these labels. The whole doc is the entity."""
+def name_doc(doc: Doc, label: str) -> Doc:
+    doc.ents = [Span(doc, 0, len(doc), label)]
+    return doc
+
+
+def read_names(name: str, nlp: Language, reading: Reading, spellings: dict[str, str]) -> list[Doc]:
+    """A doc for each name. `spellings` has each label by its lower case, and gains the new ones."""
     tally = Tally()
     docs: list[Doc] = []
-    known = {label.casefold(): label for label in labels}
-    unknown: Counter[str] = Counter()
     for file in open_files(name, [], "train", tally, any_suffix=False):
         if file.suffix == ".xlsx":
             head, lines = peek(sheet_lines(file.name, file.stream, tally))
@@ -41,28 +44,24 @@ def read_names(name: str, nlp: Language, reading: Reading, labels: set[str]) -> 
         rows = list(islice(_rows(lines, separator), MAX_NAMES + 1))
         if len(rows) + len(docs) > MAX_NAMES:
             raise rows[-1][0].fault(f"a list may have {MAX_NAMES:,} names. Keep the commonest.")
-        for line, written in rows:
-            cells = written[:2][:: -1 if is_reversed else 1]
-            if not cells:
-                continue
-            if not docs and (len(cells) < 2 or cells[1].lower() in _LABEL_HEADINGS):
+        pairs = [(line, cells[:2][:: -1 if is_reversed else 1]) for line, cells in rows if cells]
+        uses = Counter(cells[1].casefold() for _, cells in pairs if cells[1:])
+        for line, cells in pairs:
+            heading = cells[1].casefold() if cells[1:] else ""
+            is_lone = uses[heading] == 1 < len(uses) and not cells[1].isupper()
+            is_heading = heading in _LABEL_HEADINGS or (is_lone and heading not in spellings)
+            if not docs and (not cells[1:] or is_heading):
                 tally.remark("Left out {} line(s) as a title or header", line)
             elif len(cells) < 2 or not cells[0] or not cells[1]:
                 raise line.fault("the row needs a name and then its label, such as: Lima,LOC")
-            elif (label := reading.labels(cells[1])) and label.casefold() in known:
-                doc = nlp.make_doc(" ".join(cells[0].split()))
-                doc.ents = [doc.char_span(0, len(doc.text), known[label.casefold()])]  # type: ignore[list-item]
-                docs.append(doc)
+            elif label := reading.labels(cells[1]):
+                label = spellings.setdefault(label.casefold(), label)
+                docs.append(name_doc(nlp.make_doc(" ".join(cells[0].split())), label))
                 tally.read["name(s)"] += 1
             else:
-                unknown[cells[1]] += 1
-                tally.remark("Left out {} name(s) whose label the training data lacks", line)
+                tally.remark("Ignored {} name(s)", line)
     if not docs:
-        found = ", ".join(label for label, _ in unknown.most_common(5)) or "nothing"
-        raise DenkdError(
-            f"{name} has no name with one of the labels {', '.join(sorted(labels))}: its second "
-            f"column has {found}. Write rows such as Lima,LOC, or rename its labels with --map."
-        )
+        raise DenkdError(f"{name} has no name. Write rows such as Lima,LOC.")
     tally.say(name)
     return docs
 

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
+from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -54,6 +55,7 @@ def _recasing(*shares: float) -> Callable[[Doc], Doc]:
         [case] = random.choices(_CASES, cum_weights=[*accumulate(shares), 1])
         words, spaces = [case(t.text) for t in doc], [bool(t.whitespace_) for t in doc]
         new = Doc(doc.vocab, words=words, spaces=spaces)
-        return new.from_array(["ENT_IOB", "ENT_TYPE"], doc.to_array(["ENT_IOB", "ENT_TYPE"]))  # type: ignore[arg-type]
+        kept: Any = ["ENT_IOB", "ENT_TYPE", "ENT_ID"]
+        return new.from_array(kept, doc.to_array(kept))  # type: ignore[arg-type]
 
     return recased

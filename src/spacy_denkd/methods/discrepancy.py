@@ -10,8 +10,8 @@ from torch import Tensor
 from ..errors import DenkdError, check_range
 from ..nn.heads import reversal_strength
 from ..nn.losses import discrepancy_loss
-from ..pipeline.base import find_component
 from ..pipeline.objectives import Batch, Loss, Outputs
+from ..pipeline.tagging import find_component
 from ..pipeline.teacher import Teacher
 
 

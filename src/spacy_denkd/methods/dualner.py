@@ -12,7 +12,6 @@ from ..pipeline.targets import MISSING, stored
 from ..text import tags
 from ..text.tags import Entity, Ints
 from .learner import Learner
-from .mending import best_entities
 
 _SIDES = ("starts", "ends")
 
@@ -74,7 +73,7 @@ def _crossed(labelled: Labelled) -> Labelled:
     doc, soft = labelled
     spans = paired(*(stored(soft, side).argmax(axis=1) for side in _SIDES))
     certain = np.eye(soft.probabilities.shape[1], dtype=np.float32)
-    marks = certain[boundaries(best_entities(soft), len(doc)), : len(soft.labels) + 1]
+    marks = certain[boundaries(soft.entities(), len(doc)), : len(soft.labels) + 1]
     return doc, soft._replace(
         probabilities=certain[tags.path_of(spans, len(doc))],
         arrays=dict(zip(_SIDES, marks, strict=True)),

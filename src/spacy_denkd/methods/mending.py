@@ -56,7 +56,7 @@ def capitalised_labels(labelled: Iterable[Labelled], least: float = 0.0) -> set[
     total: Counter[str] = Counter()
     capitals: Counter[str] = Counter()
     for doc, soft in labelled:
-        for start, _, label in best_entities(soft, least):
+        for start, _, label in soft.entities(least):
             total[soft.labels[label]] += 1
             capitals[soft.labels[label]] += doc[start].text[0].isupper()
     return {label for label, count in total.items() if capitals[label] > _CAPITALISED_SHARE * count}
@@ -74,7 +74,7 @@ def mended(
     Given the `common` words, an entity of a capitalised label also loses the lower-case
     words that it ends with, and is dropped if it has only common words.
     """
-    found = best_entities(soft)
+    found = soft.entities()
     kept: list[Entity] = []
     for start, end, label in joined(doc, found):
         if soft.labels[label] in capitalised:
@@ -107,10 +107,3 @@ def with_entities(soft: SoftLabels, old: Iterable[Entity], new: Iterable[Entity]
         probabilities=np.where(is_changed[:, None], certain, soft.probabilities),
         variance=np.where(is_changed, 0, soft.variance),
     )
-
-
-def best_entities(soft: SoftLabels, least: float = 0.0) -> list[Entity]:
-    """Those of the best legal tags, if each of their words is at least so sure."""
-    scores = np.log(np.maximum(soft.probabilities, np.finfo(np.float32).tiny))
-    found = tags.entities(tags.best_path(scores, [len(scores)]))
-    return [x for x in found if soft.probabilities[x[0] : x[1]].max(axis=1).min() >= least]

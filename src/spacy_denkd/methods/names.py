@@ -13,7 +13,7 @@ from ..corpora.store import Labelled, LabelStep
 from ..errors import DenkdError, check_range
 from ..formats.docbin import read_docbin
 from ..text import tags
-from .mending import SURE, best_entities
+from .mending import SURE
 
 
 @registry.misc("spacy-denkd.names.v1")
@@ -35,7 +35,7 @@ def create_names_v1(path: Path | None, odds: float = 20.0, swaps: float = 0.3) -
         corpus = [_with_evidence(labelled, matcher, odds) for labelled in corpus]
         chosen = (labelled for labelled in corpus if random.random() < swaps)
         spans = [[doc[:] for doc in docs] for docs in names.values()]
-        swapped = (_swapped(x, best_entities(x[1], SURE), spans) for x in chosen)
+        swapped = (_swapped(x, x[1].entities(SURE), spans) for x in chosen)
         return [*corpus, *(new for some in swapped for new in some)]
 
     return step
@@ -48,7 +48,7 @@ def create_swap_names_v1(copies: int = 1) -> LabelStep:
 
     def step(corpus: list[Labelled]) -> list[Labelled]:
         distinct: list[dict[str, Span]] = [{} for _ in corpus[0][1].labels]
-        sure = [(labelled, best_entities(labelled[1], SURE)) for labelled in corpus]
+        sure = [(labelled, labelled[1].entities(SURE)) for labelled in corpus]
         for (doc, _), entities in sure:
             for start, end, label in entities:
                 distinct[label][doc[start:end].text] = doc[start:end]
@@ -66,7 +66,7 @@ def _with_evidence(labelled: Labelled, matcher: PhraseMatcher, odds: float) -> L
     doc, soft = labelled
     matches = matcher(doc, as_spans=True)
     longest = {(span.start, span.end) for span in filter_spans(matches)}
-    found, weights = best_entities(soft) if matches else [], np.ones_like(soft.probabilities)
+    found, weights = soft.entities() if matches else [], np.ones_like(soft.probabilities)
     for span in matches:
         is_inside = any(
             a <= span.start and span.end <= b and b - a > len(span) for a, b, _ in found

@@ -11,7 +11,7 @@ from spacy.util import registry
 from ..corpora.store import Labelled, LabelStep
 from ..errors import check_range
 from ..text import tags
-from .mending import best_entities, mend, with_entities
+from .mending import mend, with_entities
 
 # A poor teacher doubts nearly everything, and a good one may doubt all of a rare label.
 _AT_MOST_ONE_IN = 3
@@ -27,7 +27,7 @@ def create_mend_v3(max_doubt: float = 0.1) -> LabelStep:
 def prune(corpus: list[Labelled], max_doubt: float) -> list[Labelled]:
     """An entity's doubt is the mean probability of O among its words."""
     doubts = [
-        {x: soft.probabilities[x[0] : x[1], tags.OUTSIDE].mean() for x in best_entities(soft)}
+        {x: soft.probabilities[x[0] : x[1], tags.OUTSIDE].mean() for x in soft.entities()}
         for _, soft in corpus
     ]
     by_label = defaultdict(list)

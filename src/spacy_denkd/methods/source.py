@@ -8,7 +8,7 @@ from spacy.util import registry
 from ..corpora.store import Labelled, LabelStep
 from ..errors import check_range
 from ..formats.docbin import read_docbin, without_annotation
-from ..pipeline.targets import SoftLabels
+from ..pipeline.targets import SoftLabels, is_partial
 from ..text import tags
 
 
@@ -26,7 +26,11 @@ def create_add_source_v1(path: Path | None, ratio: float = 1.0) -> LabelStep:
             return corpus
         vocab, labels = corpus[0][0].vocab, list(corpus[0][1].labels)
         docs = read_docbin(Path(path), vocab)
-        whole = [doc for doc in docs if doc.has_annotation("ENT_IOB", require_complete=True)]
+        whole = [
+            doc
+            for doc in docs
+            if doc.has_annotation("ENT_IOB", require_complete=True) and not is_partial(doc)
+        ]
         if {entity.label_ for doc in whole for entity in doc.ents} != set(labels):
             print("The student leaves out the source, which has other labels than the teacher.")
             return corpus

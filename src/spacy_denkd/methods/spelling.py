@@ -5,7 +5,8 @@ and so does a word that it takes for a name wherever the text has it.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
 
 import numpy as np
 from spacy.tokens import Doc, Token
@@ -14,7 +15,7 @@ from spacy.util import registry
 from ..corpora.store import Labelled, LabelStep
 from ..text.characters import is_unspaced
 from ..text.tags import BEGINS, INSIDES, OUTSIDE, Entity, Floats, begin_tag, inside_tag
-from .mending import best_entities, joined
+from .mending import joined
 
 _SURE = 20  # an entity shows its label's habits in proportion to this power of its probability
 _CAPITAL_ODDS = 10  # a label's odds of a capital count so many times
@@ -23,12 +24,12 @@ _HABIT = 1.25  # the signs count for nothing if the word is in a name in four of
 
 
 @registry.misc("spacy-denkd.spelling.v1")
-def create_spelling_v1() -> LabelStep:
-    return weigh_spelling
+def create_spelling_v1(spare: list[str] | None = None) -> LabelStep:
+    return partial(weigh_spelling, spare=spare or ())
 
 
-def weigh_spelling(corpus: list[Labelled]) -> list[Labelled]:
-    found = [best_entities(soft) for _, soft in corpus]
+def weigh_spelling(corpus: list[Labelled], spare: Collection[str] = ()) -> list[Labelled]:
+    found = [[x for x in soft.entities() if soft.labels[x[2]] not in spare] for _, soft in corpus]
     habits = _Habits(corpus, found)
     return [
         (doc, soft._replace(probabilities=habits.apply(doc, soft.probabilities, entities)))

@@ -2,9 +2,8 @@ import torch
 from spacy.util import registry
 from torch import Tensor
 
-from ..nn.losses import tagging_loss
+from ..nn.losses import partial_tagging_loss
 from ..pipeline.objectives import Batch, Loss, Outputs
-from ..pipeline.targets import MISSING
 
 
 @registry.misc("spacy-denkd.tagging.v1")
@@ -13,9 +12,9 @@ def create_tagging_v1() -> Loss:
 
 
 def tagging(batch: Batch, outputs: Outputs) -> Tensor | None:
-    """Cross-entropy on the words that have a gold tag."""
+    """Cross-entropy on the words whose annotation rules out some tag."""
     logits = outputs["logits"]
-    tags = torch.as_tensor(batch.gold, device=logits.device)
-    if not (known := tags != MISSING).any():
+    allowed = torch.as_tensor(batch.allowed, device=logits.device)
+    if not (known := ~allowed.all(dim=1)).any():
         return None
-    return tagging_loss(logits[known], torch.nn.functional.one_hot(tags[known], logits.shape[-1]))
+    return partial_tagging_loss(logits[known], allowed[known])

@@ -61,7 +61,7 @@ def _version(running: bool) -> Callable[..., Model[list[Doc], list[Floats2d]]]:
             _forward,
             init=_init,
             dims={"nO": None},
-            attrs={"dropout_passes": _dropout_passes},
+            attrs={"dropout_passes": _dropout_passes, "lower_vectors": _lower_vectors},
             shims=[EncoderShim(settings)],
         )
 
@@ -170,6 +170,13 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     vectors, backprop = encode(model, docs, is_train)
     by_doc = model.ops.xp.split(vectors, np.cumsum([len(doc) for doc in docs]).tolist())[:-1]
     return by_doc, lambda d_vectors: backprop(model.ops.xp.concatenate(d_vectors))
+
+
+def _lower_vectors(model: Model, docs: list[Doc]) -> list[Floats2d]:
+    """Those of the layer that is two thirds of the way up."""
+    states = encode(model, docs, False, layers=True)[0][:, :-1]
+    vectors = states[:, max(0, 2 * states.shape[1] // 3 - 1)].copy()
+    return model.ops.xp.split(vectors, np.cumsum([len(doc) for doc in docs]).tolist())[:-1]
 
 
 def encode(

@@ -1,52 +1,54 @@
-"""The int8 encoder that `denkd export` writes, run by ONNX Runtime."""
+"""The int8 graph that `denkd export` writes, run by ONNX Runtime. It needs no torch."""
 
 import os
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from typing import Any, NoReturn, cast
 
 import numpy as np
 import srsly
-import torch
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model, Shim
 from thinc.types import Floats2d
 
 from ..errors import DenkdError, check_range
-from ..nn.cpu import SharesCores
 from ..support.batching import by_size
 from ..text.pieces import Piecer, Window
 from ..text.tags import Floats, Ints
 from .windows import Windowing, pieces_in, tagged_pieces
 
-ARCHITECTURES = ("spacy-denkd.OnnxEncoder.v1", "spacy-denkd.OnnxEncoder.v2")
+EXPORTED = "denkd_onnx_tagger"
+NO_DROPOUT = (
+    "An int8 encoder has no dropout, so it cannot give token._.mc_variance. "
+    "Set mc_samples = 0, or use the original pipeline."
+)
 
 
-def _version(running: bool) -> Callable[..., Model[list[Doc], list[Floats2d]]]:
-    """Version 2 reads running text, and version 1 each token alone."""
-
-    def build_onnx_encoder(
-        window: int = 128,
-        overlap: int = 32,
-        batch_pieces: int = 192,
-        plain_text: bool = False,
-    ) -> Model[list[Doc], list[Floats2d]]:
-        """It only predicts, and gets its weights from `denkd export`."""
-        check_range("batch_pieces", batch_pieces, 1)
-        return Model(
-            "denkd_onnx_encoder",
-            _forward,
-            attrs={"dropout_passes": None},
-            shims=[OnnxShim(Windowing(window, overlap, plain_text, running), batch_pieces)],
-        )
-
-    return build_onnx_encoder
+@registry.architectures("spacy-denkd.OnnxTagger.v1")
+def build_onnx_tagger_v1(
+    window: int = 128,
+    overlap: int = 32,
+    batch_pieces: int = 192,
+    plain_text: bool = False,
+    running: bool = True,
+) -> Model[list[Doc], list[Floats2d]]:
+    """The encoder and its head. It only predicts, and gets its weights from `denkd export`."""
+    shim = OnnxShim(Windowing(window, overlap, plain_text, running), batch_pieces)
+    model: Model = Model(EXPORTED, _forward, shims=[shim])
+    model.set_ref("tok2vec", model)
+    return model
 
 
-build_onnx_v1 = registry.architectures(ARCHITECTURES[0], func=_version(running=False))
-build_onnx_v2 = registry.architectures(ARCHITECTURES[1], func=_version(running=True))
+@registry.architectures("spacy-denkd.OnnxEncoder.v1")
+def build_onnx_v1(
+    window: int = 128, overlap: int = 32, batch_pieces: int = 192, plain_text: bool = False
+) -> Model[list[Doc], list[Floats2d]]:
+    """The encoder alone, under a head in torch, as earlier releases exported it."""
+    shim = OnnxShim(Windowing(window, overlap, plain_text, running=False), batch_pieces)
+    return Model("denkd_onnx_encoder", _forward, attrs={"dropout_passes": None}, shims=[shim])
 
 
 def require(name: str) -> Any:
@@ -61,32 +63,35 @@ def require(name: str) -> Any:
         ) from error
 
 
-class OnnxShim(SharesCores, Shim):
+class OnnxShim(Shim):
     piecer: Piecer
+    width: int | None = None
 
     def __init__(self, windowing: Windowing, batch_pieces: int) -> None:
+        check_range("batch_pieces", batch_pieces, 1)
         super().__init__(None)
         self.windowing = windowing
         self.batch_pieces = batch_pieces
         self._graph = b""
+        self._process = os.getpid()
         # By process and threads. A forked child has none of its parent's threads, so it can
         # neither use the parent's session nor close it.
         self._sessions: dict[tuple[int, int], Any] = {}
 
     def take(self, graph: bytes, tokenizer_json: str) -> None:
         self._graph, self.piecer, self._sessions = graph, Piecer(tokenizer_json), {}
-        self.width: int = self._session(torch.get_num_threads()).get_outputs()[0].shape[1]
+        self.width = self._session(self._threads()).get_outputs()[0].shape[1]
 
-    def encode(self, docs: list[Doc]) -> Floats:
-        """A vector for each token of the docs."""
-        if not self._graph:
+    def run(self, docs: Sequence[Doc]) -> Floats:
+        """The graph's output for each token of the docs. One that has no piece gets zeros."""
+        if self.width is None:
             raise DenkdError("The int8 encoder has no weights. Make it with `denkd export`.")
         vectors = np.zeros((sum(map(len, docs)), self.width), dtype=np.float32)
         # In order of length, batches need next to no padding.
         windows = sorted(self.windowing(docs, self.piecer, to_predict=True), key=pieces_in)
         batches = list(by_size(windows, pieces_in, self.batch_pieces))
         # Threads gain more from a batch each than from sharing one, if there are enough batches.
-        threads = torch.get_num_threads()
+        threads = self._threads()
         workers = threads if len(batches) >= 2 * threads else 1
         session = self._session(threads // workers)
 
@@ -117,7 +122,17 @@ class OnnxShim(SharesCores, Shim):
         """It stays on the CPU."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_sessions": {}}
+        return {**self.__dict__, "_sessions": {}}
+
+    def _threads(self) -> int:
+        """As many as torch has or would have. The children of `n_process` get one each."""
+        if os.getpid() != self._process:
+            return 1
+        if torch := sys.modules.get("torch"):
+            return torch.get_num_threads()
+        if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdigit() and int(asked):
+            return int(asked)
+        return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
     def _session(self, threads: int) -> Any:
         key = (os.getpid(), threads)
@@ -125,7 +140,7 @@ class OnnxShim(SharesCores, Shim):
             runtime = require("onnxruntime")
             options = runtime.SessionOptions()
             options.intra_op_num_threads = threads
-            # Threads that spin after a call would take the cores from the heads.
+            # Threads that spin after a call would take the cores from other work.
             options.add_session_config_entry("session.force_spinning_stop", "1")
             self._sessions[key] = runtime.InferenceSession(
                 self._graph, options, providers=["CPUExecutionProvider"]
@@ -143,13 +158,13 @@ def _inputs(batch: list[Window], firsts: list[Ints]) -> dict[str, np.ndarray]:
 
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
     if is_train:
-        _refuse_training()
-    vectors = model.ops.xp.asarray(cast(OnnxShim, model.shims[0]).encode(docs))
+        refuse_training()
+    vectors = model.ops.xp.asarray(cast(OnnxShim, model.shims[0]).run(docs))
     ends = np.cumsum([len(doc) for doc in docs]).tolist()
-    return model.ops.xp.split(vectors, ends)[:-1], _refuse_training
+    return model.ops.xp.split(vectors, ends)[:-1], refuse_training
 
 
-def _refuse_training(*_: object) -> NoReturn:
+def refuse_training(*_: object) -> NoReturn:
     raise DenkdError(
         "An int8 encoder cannot train. Name its component in frozen_components, or train "
         "the original pipeline and export it again."

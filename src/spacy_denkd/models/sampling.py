@@ -12,18 +12,16 @@ from thinc.types import Floats2d
 from torch import Tensor
 
 from ..errors import DenkdError
-from ..nn.pieces import settle
+from ..text.settling import settle, touching
 from ..text.tags import Ints
-from .taggers import Tagger, check_own_tok2vec, heads_of, touching
+from .onnx import NO_DROPOUT
+from .taggers import Tagger, check_own_tok2vec, heads_of
 
 
 def check_can_sample(model: Tagger) -> None:
     check_own_tok2vec(model, "A dropout pass", "mc_samples = 0")
     if model.get_ref("tok2vec").attrs.get("dropout_passes", _plain_passes) is None:
-        raise DenkdError(
-            "An int8 encoder has no dropout, so it cannot give token._.mc_variance. "
-            "Set mc_samples = 0, or use the original pipeline."
-        )
+        raise DenkdError(NO_DROPOUT)
 
 
 def sample(model: Tagger, docs: list[Doc], *, passes: int, seed: int) -> Tensor:
@@ -41,7 +39,7 @@ def sample(model: Tagger, docs: list[Doc], *, passes: int, seed: int) -> Tensor:
             logits = xp2torch(heads(vectors, is_train=True)[0])
             # Tokens that share a piece are neighbours in one window.
             own = torch.as_tensor(touches[rows] & (np.diff(rows, prepend=-2) == 1))
-            logits = settle(logits, xp2torch(vectors), own.to(logits.device))
+            logits = settle(torch, logits, xp2torch(vectors), own.to(logits.device))
             predictions[torch.as_tensor(rows), i] = logits.softmax(dim=-1).cpu()
     return predictions.flatten(1, 2)
 

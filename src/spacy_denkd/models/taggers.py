@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any, cast
 
-import numpy as np
 import torch
 from spacy.tokens import Doc
 from spacy.util import registry
@@ -17,8 +16,7 @@ from torch import Tensor
 
 from ..errors import DenkdError, check_range
 from ..nn.heads import Heads
-from ..nn.pieces import settle
-from ..text.tags import Bools
+from ..text.settling import settle, touching
 from .encoder import EncoderShim, encode
 from .shim import LazyShim, lazy_shims
 
@@ -103,12 +101,6 @@ def run_encoder(
     return [states[:, -2].copy(), states], backprop
 
 
-def touching(docs: Sequence[Doc]) -> Bools:
-    """For the tokens of all docs: whether each follows another without a space."""
-    after_space = (np.append(1, doc.to_array("SPACY"))[: len(doc)] for doc in docs)
-    return np.concatenate([[], *after_space]) == 0
-
-
 def named_outputs(
     model: Tagger,
     docs: Sequence[Doc],
@@ -119,7 +111,7 @@ def named_outputs(
     """What objectives may read. docs/architecture.md has the shapes."""
     count = heads_of(model).count
     if words is not None:
-        scores = settle(scores, words, torch.as_tensor(touching(docs), device=words.device))
+        scores = settle(torch, scores, words, torch.as_tensor(touching(docs), device=words.device))
     outputs = {"logits": scores[:, :count]}
     if scores.shape[1] > count:
         outputs["reversed_logits"] = scores[:, count:]

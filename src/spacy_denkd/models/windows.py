@@ -28,7 +28,7 @@ class Windowing:
         """Each token as the encoder gets it, and whether a space follows."""
         words, spaces = [token.text for token in doc], doc.to_array("SPACY").astype(bool).tolist()
         words = list(map(as_shown, words)) if self.running else words
-        return plain_words(words, piecer.count) if self.plain_text else words, spaces
+        return plain_words(words, piecer.count, self.running) if self.plain_text else words, spaces
 
     def __call__(
         self, docs: Sequence[Doc], piecer: Piecer, *, to_predict: bool

@@ -12,6 +12,15 @@ def tagging_loss(logits: Tensor, targets: Tensor) -> Tensor:
     return -(logits.log_softmax(dim=-1) * targets[:, None]).sum(dim=(1, 2)).mean()
 
 
+def partial_tagging_loss(logits: Tensor, allowed: Tensor) -> Tensor:
+    """Minus the log of the allowed tags' summed probability. For one tag, it is Eq. 3.
+
+    logits: (words, heads, tags). allowed: booleans, (words, tags).
+    """
+    kept = logits.log_softmax(dim=-1).masked_fill(~allowed[:, None], -torch.inf)
+    return -kept.logsumexp(dim=-1).sum(dim=1).mean()
+
+
 def discrepancy(first: Tensor, second: Tensor) -> Tensor:
     """The L1 distance between two heads at each word.
 
@@ -25,15 +34,13 @@ def discrepancy_loss(first: Tensor, second: Tensor) -> Tensor:
     return discrepancy(first, second).mean()
 
 
-def soft_labels(predictions: Tensor, weights: Tensor | None = None) -> tuple[Tensor, Tensor]:
+def soft_labels(predictions: Tensor) -> tuple[Tensor, Tensor]:
     """The mean of the predictions (Eq. 9), and their summed squared deviations (Eq. 10).
 
-    predictions: tag probabilities, (words, 2M, tags). weights: (2M,), by default all 1.
-    Returns (words, tags) and (words,).
+    predictions: tag probabilities, (words, 2M, tags). Returns (words, tags) and (words,).
     """
-    weights = (predictions.new_ones(predictions.shape[1]) if weights is None else weights)[:, None]
-    mean = (predictions * weights).sum(dim=1) / weights.sum()
-    return mean, ((predictions - mean[:, None]).square() * weights).sum(dim=(1, 2))
+    mean = predictions.mean(dim=1)
+    return mean, (predictions - mean[:, None]).square().sum(dim=(1, 2))
 
 
 def distillation_loss(student: Tensor, teacher: Tensor, variance: Tensor) -> Tensor:

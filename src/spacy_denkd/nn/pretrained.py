@@ -18,6 +18,7 @@ from .bert import PackedBert
 from .padded import PaddedEncoder
 
 Encoder = PackedBert | PaddedEncoder
+Masked = tuple[PackedBert, str, dict[str, Tensor], int]
 
 _NAME_ONE = "Name a model on huggingface.co, or a folder, that has safetensors weights."
 _SUPPORTED = "Name one such as multilingual BERT, XLM-R or DistilBERT."
@@ -69,7 +70,7 @@ def load_pretrained(name: str) -> tuple[Encoder, str]:
         ) from error
 
 
-def load_masked(name: str) -> tuple[PackedBert, str, dict[str, Tensor], int] | None:
+def load_masked(name: str) -> Masked | None:
     """The encoder, its tokenizer, its pretraining head and the id of its mask, if it has them."""
     from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer
 

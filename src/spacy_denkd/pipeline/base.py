@@ -1,25 +1,21 @@
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import safetensors.torch
 import torch
 from spacy.language import Language
-from spacy.pipeline import TrainablePipe
-from spacy.scorer import get_ner_prf
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import load_model, logger
-from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate, torch2xp, xp2torch
 from thinc.types import Floats2d, Floats3d
 from torch import Tensor
 
-from ..errors import DenkdError, check_choice, check_format
+from ..errors import DenkdError
 from ..models.optimizer import AdamW
 from ..models.piece_vectors import piece_tables
 from ..models.shim import lazy_shims, weights_in
@@ -37,57 +33,29 @@ from ..models.taggers import (
 from ..nn.losses import tagging_loss
 from ..support.batching import by_size
 from ..text.tags import Floats, tag_names
-from .decoding import DECODINGS, Lattice, Prediction, set_entities
 from .masked_words import MaskedWords
 from .objectives import Batch, Objective, give_weights, reads_layers, weights_of
+from .tagging import TagPipe, find_component
 from .targets import labels_in
-
-FORMAT_VERSION = 3
-ASSIGNS = ["doc.ents", "token.ent_iob", "token.ent_type"]
-SCORE_WEIGHTS = {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None}
 
 # Word vectors are held for this many words at a time, however many docs a batch has.
 _WORDS_AT_ONCE = 20_000
 _LOSS_WEIGHTS = "losses.safetensors"
 
-Pipe = TypeVar("Pipe", bound="TaggerPipe | MaskedWords")
 
+class TaggerPipe(TagPipe):
+    """What the teacher and the student share: a torch model that trains."""
 
-class TaggerPipe(TrainablePipe):
-    """What the teacher and the student share."""
-
-    description = "denkd_teacher or denkd_ner component"
+    description = "denkd_teacher or denkd_ner component that is not exported"
     _original: Tagger | None = None
 
-    def __init__(
-        self,
-        vocab: Vocab,
-        model: Tagger,
-        name: str,
-        *,
-        objectives: Mapping[str, Objective],
-        decoding: str,
-        overwrite: bool = False,
-        scorer: Callable | None = get_ner_prf,
-    ) -> None:
-        check_choice("decoding", decoding, DECODINGS)
-        self.vocab = vocab
-        self.model = model
-        self.name = name
+    def __init__(self, *args: Any, objectives: Mapping[str, Objective], **settings: Any) -> None:
+        super().__init__(*args, **settings)
         self.objectives = objectives
-        self.decoding = decoding
-        self.overwrite = overwrite
-        self.scorer = scorer
-        # Only what training decides is stored here: settings come from the config.
-        self.cfg: dict[str, Any] = {"format": FORMAT_VERSION, "labels": [], "clean_edges": True}
 
     @property
-    def labels(self) -> tuple[str, ...]:
-        return tuple(self.cfg["labels"])
-
-    @property
-    def label_data(self) -> list[str]:
-        return list(self.labels)
+    def stored_tags(self) -> int | None:
+        return heads.tags if (heads := heads_of(self.model)).is_loaded else None
 
     def add_label(self, label: str) -> int:
         if not isinstance(label, str) or not label:
@@ -101,18 +69,6 @@ class TaggerPipe(TrainablePipe):
 
     def tag_scores(self, docs: Sequence[Doc]) -> Floats:
         return tag_scores(self.model, docs, settled=self.cfg["clean_edges"])
-
-    def lattice(self, docs: Sequence[Doc]) -> Lattice:
-        scores, clean = self.tag_scores(docs), self.cfg["clean_edges"]
-        return Lattice(docs, scores, self.labels, overwrite=self.overwrite, clean=clean)
-
-    def predict(self, docs: Iterable[Doc]) -> list[Prediction]:
-        docs = list(docs)
-        return self.lattice(docs).decode(self.decoding) if docs else []
-
-    def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Prediction]) -> None:
-        for doc, prediction in zip(docs, predictions, strict=True):
-            set_entities(doc, prediction.entities, overwrite=self.overwrite)
 
     def initialize(
         self,
@@ -247,15 +203,11 @@ class TaggerPipe(TrainablePipe):
         if weights := weights_of(self.objectives):
             Path(path, _LOSS_WEIGHTS).write_bytes(safetensors.torch.save(weights))
 
-    def from_disk(self, path: Any, *, exclude: Iterable[str] = ()) -> "TaggerPipe":
+    def from_disk(self, path: Any, *, exclude: Iterable[str] = ()) -> TagPipe:
         with self._reading(f"The model in {path}"), weights_in(Path(path), self.model):
             if (weights := Path(path, _LOSS_WEIGHTS)).exists():
                 give_weights(self.objectives, safetensors.torch.load(weights.read_bytes()))
             return super().from_disk(path, exclude=exclude)
-
-    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "TaggerPipe":
-        with self._reading(f'The stored model of "{self.name}"'):
-            return super().from_bytes(bytes_data, exclude=exclude)
 
     def _begin_heads(self, heads: Model, words: Floats2d) -> tuple[Floats3d, Callable]:
         return heads.begin_update(words)
@@ -291,28 +243,6 @@ class TaggerPipe(TrainablePipe):
             )
         return is_taken
 
-    @contextmanager
-    def _reading(self, what: str) -> Iterator[None]:
-        """Name the cause when stored data cannot be read. `cfg` is read before the weights."""
-        remedy = "Copy or install the pipeline again, and load it with the config it came with."
-        try:
-            yield
-        except DenkdError:
-            raise
-        except Exception as error:  # msgpack, safetensors and torch each raise their own
-            check_format(what, self.cfg["format"], FORMAT_VERSION)
-            raise DenkdError(
-                f"{what} is truncated, damaged or of another architecture. {remedy}"
-            ) from error
-        check_format(what, self.cfg["format"], FORMAT_VERSION)
-        self.cfg.pop("name_openings", None)  # names from the text of an earlier release's teacher
-        if self.cfg["format"] < 3:  # it goes on finding the entities that it found then
-            self.cfg["clean_edges"] = False
-        self.cfg["format"] = FORMAT_VERSION  # the one in which it will be saved
-        heads = heads_of(self.model)
-        if heads.is_loaded and heads.tags != len(tag_names(self.labels)):
-            raise DenkdError(f"{what} has lost its list of labels. {remedy}")
-
 
 def tag_scores(model: Tagger, docs: Sequence[Doc], *, settled: bool = True) -> Floats:
     """The log of the heads' mean probabilities, (tokens of all docs, tags)."""
@@ -326,14 +256,3 @@ def tag_scores(model: Tagger, docs: Sequence[Doc], *, settled: bool = True) -> F
         total = logits.log_softmax(dim=-1).logsumexp(dim=1)
         parts.append((total - math.log(heads.count)).cpu().numpy())
     return np.concatenate(parts)
-
-
-def find_component(nlp: Language, kind: type[Pipe]) -> Pipe:
-    """The last component of `nlp` that is of this class."""
-    for _, component in reversed(nlp.pipeline):
-        if isinstance(component, kind):
-            return component
-    raise DenkdError(
-        f"The pipeline {nlp.path or nlp.meta['name']} has no {kind.description}. "
-        f"Its components are: {', '.join(nlp.pipe_names) or 'none'}."
-    )

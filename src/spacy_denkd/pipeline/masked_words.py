@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,11 @@ from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example
+from spacy.util import minibatch
 from thinc.api import Model, Optimizer
 from torch import Tensor
 
-from ..defaults import DEFAULT_ENCODER
-from ..errors import DenkdError, check_range
+from ..errors import DenkdError
 from ..models.encoder import EncoderShim, autocast
 from ..models.optimizer import AdamW
 from ..models.shim import LazyShim, lazy_shims, weights_in
@@ -22,26 +23,15 @@ from ..models.windows import Windowing
 from ..nn.bert import PackedBert
 from ..nn.masked import MaskedPieces
 from ..nn.packing import pack
-from ..nn.pretrained import load_masked
+from ..nn.pretrained import Masked, load_masked
 from ..support.progress import msg
 from ..text.pieces import Piecer
 from ..text.tags import Ints
 
 _WINDOWING = Windowing(128, 0, plain_text=True, running=True)
 _CHOSEN, _HIDDEN = 0.2, 0.85  # of the pieces, and of those chosen
-_PROBED_SENTENCES = 100
-
-
-@Language.factory(
-    "denkd_masked_words",
-    default_config={"encoder": DEFAULT_ENCODER, "layers": 3, "known_below": 3.0},
-)
-def make_masked_words(
-    nlp: Language, name: str, encoder: str, layers: int, known_below: float
-) -> "MaskedWords":
-    check_range("layers", layers, 0)
-    check_range("known_below", known_below, 0)
-    return MaskedWords(nlp, name, encoder, layers, known_below)
+# A guess is among the pieces of the first number of sentences, whatever the size of the text.
+_SAMPLE, _PROBED_SENTENCES, _PROBE_BATCH = 1000, 200, 50
 
 
 class _Shim(LazyShim):
@@ -53,6 +43,48 @@ class _Shim(LazyShim):
             module = MaskedPieces(**description)
         module.load_state_dict(weights, assign=True)
         self.hold(module)
+
+
+class Guesser:
+    """A pretrained encoder under its head, which guesses among the pieces of some docs."""
+
+    def __init__(self, loaded: Masked, docs: Sequence[Doc], layers: int = 0) -> None:
+        encoder, tokenizer_json, head, mask = loaded
+        self.piecer = Piecer(tokenizer_json)
+        self.ids = np.unique(np.concatenate([[mask], *self._windows(docs)]))
+        self.mask = np.searchsorted(self.ids, mask)
+        self.shim = _Shim()
+        self.shim.hold(MaskedPieces.of(encoder, head, torch.as_tensor(self.ids), layers))
+
+    def loss(self, docs: Sequence[Doc], random: Any = np.random) -> Tensor | None:
+        inputs, places, answers = [], [], []
+        for window in self._windows(docs):
+            ids, inner = np.searchsorted(self.ids, window), np.arange(1, len(window) - 1)
+            chosen = random.permutation(inner)[: max(1, int(_CHOSEN * len(inner)))]
+            answers.append(ids[chosen])
+            ids[chosen[random.random(len(chosen)) < _HIDDEN]] = self.mask
+            inputs.append(ids)
+            places.append(chosen)
+        if not inputs:
+            return None
+        device = self.shim.device
+        right = torch.as_tensor(np.concatenate(answers), device=device)
+        return self.shim.module(pack(inputs, places, device), right, autocast(device, True))
+
+    def _windows(self, docs: Sequence[Doc]) -> list[Ints]:
+        found = _WINDOWING(docs, self.piecer, to_predict=False)
+        return sorted((window.ids for window in found), key=len)
+
+
+@torch.no_grad()
+def first_loss(loaded: Masked, docs: Sequence[Doc]) -> float:
+    """How badly a pretrained encoder guesses the hidden pieces of this text."""
+    sample = Random(0).sample(docs, min(len(docs), _SAMPLE))
+    guesser, random = Guesser(loaded, sample), np.random.default_rng(0)
+    batches = minibatch(sample[:_PROBED_SENTENCES], _PROBE_BATCH)
+    losses = [(loss, len(x)) for x in batches if (loss := guesser.loss(x, random)) is not None]
+    total = sum(loss.item() * size for loss, size in losses)
+    return round(total / max(1, sum(size for _, size in losses)), 2)
 
 
 class MaskedWords(TrainablePipe):
@@ -81,18 +113,13 @@ class MaskedWords(TrainablePipe):
         if not (loaded := load_masked(self.encoder)):
             msg.info(f"{self.encoder} has no head for masked words, so it stays as it is.")
             return
-        encoder, tokenizer_json, head, mask = loaded
-        self.piecer = Piecer(tokenizer_json)
         docs = [example.predicted for example in get_examples()]
-        self.ids = np.unique(np.concatenate([[mask], *self._windows(docs)]))
-        self.mask = np.searchsorted(self.ids, mask)
-        self.shim.hold(MaskedPieces.of(encoder, head, torch.as_tensor(self.ids), self.layers))
-        with torch.no_grad():
-            probed = self._loss(docs[:: 1 + len(docs) // _PROBED_SENTENCES])
-        self.cfg["first_loss"] = loss = round(0.0 if probed is None else probed.item(), 2)
+        self.cfg["first_loss"] = loss = first_loss(loaded, docs)
         if loss < self.known_below:
             msg.info(f"{self.encoder} knows this language (loss {loss}), so it stays as it is.")
-            self.shim = self.model.shims[0] = _Shim()
+        else:
+            self.guesser = Guesser(loaded, docs, self.layers)
+            self.shim = self.model.shims[0] = self.guesser.shim
 
     def update(
         self,
@@ -105,7 +132,7 @@ class MaskedWords(TrainablePipe):
         losses = {} if losses is None else losses
         losses.setdefault(self.name, 0.0)
         docs = [example.predicted for example in examples]
-        if self.shim.is_loaded and (loss := self._loss(docs)) is not None:
+        if self.shim.is_loaded and (loss := self.guesser.loss(docs)) is not None:
             loss.backward()
             losses[self.name] += loss.item()
             if sgd not in (None, False):
@@ -141,22 +168,3 @@ class MaskedWords(TrainablePipe):
     def from_disk(self, path: Any, *, exclude: Iterable[str] = ()) -> "MaskedWords":
         with weights_in(Path(path), self.model):
             return super().from_disk(path, exclude=exclude)
-
-    def _windows(self, docs: Sequence[Doc]) -> list[Ints]:
-        found = _WINDOWING(docs, self.piecer, to_predict=False)
-        return sorted((window.ids for window in found), key=len)
-
-    def _loss(self, docs: Sequence[Doc]) -> Tensor | None:
-        inputs, places, answers = [], [], []
-        for window in self._windows(docs):
-            ids, inner = np.searchsorted(self.ids, window), np.arange(1, len(window) - 1)
-            chosen = np.random.permutation(inner)[: max(1, int(_CHOSEN * len(inner)))]
-            answers.append(ids[chosen])
-            ids[chosen[np.random.random(len(chosen)) < _HIDDEN]] = self.mask
-            inputs.append(ids)
-            places.append(chosen)
-        if not inputs:
-            return None
-        device = self.shim.device
-        right = torch.as_tensor(np.concatenate(answers), device=device)
-        return self.shim.module(pack(inputs, places, device), right, autocast(device, True))

@@ -12,8 +12,8 @@ from spacy.util import registry
 from torch import Tensor
 
 from ..errors import DenkdError, check_range
-from ..text.tags import Floats, Ints
-from .targets import SoftLabels, get_soft_labels, gold_tags, is_raw, stored, word_mask
+from ..text.tags import Bools, Floats, Ints
+from .targets import SoftLabels, allowed_tags, get_soft_labels, is_raw, sole_tags, stored, word_mask
 
 if TYPE_CHECKING:
     from .base import TaggerPipe
@@ -42,9 +42,14 @@ class Batch:
         return self._has_soft & self.words
 
     @cached_property
+    def allowed(self) -> Bools:
+        """(tokens, tags): those that the annotation leaves open."""
+        return allowed_tags(self.examples, self.component.labels)
+
+    @cached_property
     def gold(self) -> Ints:
         """Each token's tag, or MISSING."""
-        return gold_tags(self.examples, self.component.labels)
+        return sole_tags(self.allowed)
 
     @cached_property
     def owners(self) -> Ints:

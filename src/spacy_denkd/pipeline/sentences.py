@@ -1,6 +1,7 @@
 """The component that sets `doc.sents`. Training and `denkd pick` cut their text with it too."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,11 +48,11 @@ class Sentences:
         return [0, *(i for i in found if iob[i] != IOB_INSIDE)]
 
     def learn(self, texts: Iterable[str], lang: str = "xx") -> None:
-        """The abbreviations of raw `texts`, and those that spaCy has for the language."""
-        try:
-            listed = get_lang_class(lang).Defaults.tokenizer_exceptions or {}
-        except ImportError:
-            listed = {}
+        """The abbreviations of raw `texts`, and those that spaCy has for the codes in `lang`."""
+        listed: list[str] = []
+        for code in lang.split(","):
+            with suppress(ImportError):
+                listed += get_lang_class(code).Defaults.tokenizer_exceptions or ()
         known = (word[:-1] for word in listed if word[-1] == "." and word[:-1].isalpha())
         self.splitter = learn_splitter(texts, known)
 

@@ -1,19 +1,31 @@
 """What a component learns from an `Example`: gold tags or soft labels."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from spacy.attrs import ORTH
+from spacy.attrs import ENT_ID, ENT_IOB, ORTH
 from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..errors import DenkdError
 from ..text.pieces import visible
-from ..text.tags import Bools, Floats, Ints, tag_names
+from ..text.tags import (
+    IOB_OUTSIDE,
+    OUTSIDE,
+    Bools,
+    Entity,
+    Floats,
+    Ints,
+    best_path,
+    entities,
+    tag_names,
+)
 
 MISSING = -1
 _SOFT_LABELS = "spacy_denkd.soft_labels"
+_KNOWS = "spacy-denkd knows "
 _IOB2 = {"B": "B", "U": "B", "I": "I", "L": "I"}
 
 
@@ -29,6 +41,12 @@ class SoftLabels(NamedTuple):
         spread = np.zeros((len(self.variance), len(tags)), dtype=np.float32)
         spread[:, [tags.index(tag) for tag in tag_names(self.labels)]] = self.probabilities
         return spread
+
+    def entities(self, least: float = 0.0) -> list[Entity]:
+        """Those of the best legal tags, if each of their words is at least so sure."""
+        scores = np.log(np.maximum(self.probabilities, np.finfo(np.float32).tiny))
+        found = entities(best_path(scores, [len(scores)]))
+        return [x for x in found if self.probabilities[x[0] : x[1]].max(axis=1).min() >= least]
 
 
 def stored(soft: SoftLabels, name: str) -> Floats:
@@ -68,14 +86,41 @@ def labels_in(examples: Iterable[Example]) -> list[str]:
     return sorted(found)
 
 
-def gold_tags(examples: Sequence[Example], labels: Sequence[str]) -> Ints:
-    """A tag for each token: MISSING where it is unannotated, misaligned or blank."""
-    ids = {name: i for i, name in enumerate(tag_names(labels))}
-    names = (
-        tag and _IOB2.get(tag[0], tag[0]) + tag[1:]
-        for example in examples
-        for tag in example.get_aligned_ner()
-    )
-    tags = np.array([ids.get(name, MISSING) for name in names], dtype=int)
-    tags[~word_mask(example.predicted for example in examples)] = MISSING
-    return tags
+def know_only(doc: Doc, labels: Iterable[str]) -> None:
+    """Make each O of the doc say "none of these labels", and nothing of any other.
+
+    The mark is the token's `ent_id`, which spaCy keeps when it slices, aligns or stores a doc.
+    """
+    mark = doc.vocab.strings.add(_KNOWS + json.dumps(sorted(labels)))
+    for i in np.flatnonzero(doc.to_array(ENT_IOB) == IOB_OUTSIDE).tolist():
+        doc[i].ent_id = mark
+
+
+def is_partial(doc: Doc) -> bool:
+    marks = set(doc.to_array(ENT_ID).tolist()) - {0}
+    return any(doc.vocab.strings[mark].startswith(_KNOWS) for mark in marks)
+
+
+def allowed_tags(examples: Sequence[Example], labels: Sequence[str]) -> Bools:
+    """(tokens, tags): those that the annotation allows. Where it has none, that is all."""
+    names = tag_names(labels)
+    ids, parts = {name: i for i, name in enumerate(names)}, []
+    for example in examples:
+        allowed = np.ones((len(example.predicted), len(names)), dtype=bool)
+        marks = example.get_aligned("ENT_ID", True) if is_partial(example.reference) else ()
+        for i, tag in enumerate(example.get_aligned_ner()):
+            if (own := ids.get(tag and _IOB2.get(tag[0], tag[0]) + tag[1:])) is not None:
+                allowed[i] = False
+                if own == OUTSIDE and marks:
+                    # A token that spans several of the reference's may have no mark of its own.
+                    is_marked = (marks[i] or "").startswith(_KNOWS)
+                    known = json.loads(marks[i].removeprefix(_KNOWS)) if is_marked else ()
+                    allowed[i] = [name[2:] not in known for name in names]
+                allowed[i, own] = True
+        parts.append(allowed)
+    return np.concatenate(parts) | ~word_mask(x.predicted for x in examples)[:, None]
+
+
+def sole_tags(allowed: Bools) -> Ints:
+    """Each token's tag, or MISSING where several are allowed."""
+    return np.where(allowed.sum(axis=1) == 1, allowed.argmax(axis=1), MISSING)

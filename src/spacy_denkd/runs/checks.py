@@ -8,20 +8,20 @@ from pathlib import Path
 import psutil
 from spacy.tokens import Doc
 
-from ..corpora.preparation import Corpora, count_labels
+from ..corpora.described import Corpora
+from ..corpora.labels import count_labels
+from ..corpora.sources import in_language
 from ..errors import DenkdError
 from ..nn.pretrained import load_tokenizer
 from ..stages.base import Stage
 from ..stages.training import TrainingStage
-from ..stages.votes import ChoiceStage
 from ..support.progress import msg
 from ..text.pieces import Piecer
-from .configuring import Configured
 
 _WIDE_ENCODER = "FacebookAI/xlm-roberta-base"
 _PROBED_SENTENCES = 500
 # Shares of the words that the encoder cannot read.
-_TOO_MANY_UNKNOWN, _MANY_UNKNOWN = 0.5, 0.1
+TOO_MANY_UNKNOWN, _MANY_UNKNOWN = 0.5, 0.1
 _FEW_SENTENCES = 200
 _FEW_ENTITIES = 50
 _COMMONEST = 30
@@ -29,32 +29,21 @@ _COMMONEST = 30
 
 def check_encoders(stages: Iterable[Stage], corpora: Corpora) -> None:
     """An encoder reads a word in a script that it never saw as one unknown piece."""
-    training = (stage for stage in stages if isinstance(stage, TrainingStage))
-    for name in dict.fromkeys(block["name"] for stage in training for block in stage.encoders):
+    texts: dict[str, dict[str, Sequence[Doc]]] = {}
+    for stage in (stage for stage in stages if isinstance(stage, TrainingStage)):
+        for block in stage.encoders:
+            own = texts.setdefault(block["name"], {"the source": corpora.labelled})
+            # A student reads all languages, and a teacher of one language only that one.
+            for lang in corpora.languages:
+                names = "+".join(stage.inputs.values()).split("+")
+                if "labels" in stage.inputs or {"target", f"target@{lang}"} & set(names):
+                    own[f"the target ({lang})" if corpora.languages[1:] else "the target"] = (
+                        corpora.raw_in(lang)
+                    )
+    for name, own in texts.items():
         piecer = Piecer(load_tokenizer(name))
-        _check_script(name, piecer, corpora.labelled, "the source")
-        _check_script(name, piecer, corpora.raw, "the target")
-
-
-def blind_teachers(run: Configured, corpora: Corpora) -> list[str]:
-    """Those among several that cannot read the target, if another can. It says so."""
-    polls = (
-        x for x in run.stages.values() if isinstance(x, ChoiceStage) or getattr(x, "weigh", False)
-    )
-    voters = {name for stage in polls for name in stage.inputs.values()}
-    teachers = {x: y for x, y in run.stages.items() if x in voters and isinstance(y, TrainingStage)}
-    shares = {
-        name: _unknown(Piecer(load_tokenizer(stage.encoders[0]["name"])), corpora.raw)[0]
-        for name, stage in teachers.items()
-        if stage.encoders
-    }
-    blind = [name for name, share in shares.items() if share > _TOO_MANY_UNKNOWN]
-    if len(blind) == len(teachers):
-        return []
-    for name in blind:
-        problem = f"{teachers[name].encoder} cannot read {shares[name]:.0%} of the target's words"
-        print(f"{problem}, so it gets no teacher.")
-    return blind
+        for subject, docs in own.items():
+            _check_script(name, piecer, docs, subject)
 
 
 def check_memory(stages: Iterable[Stage], gpu_id: int) -> None:
@@ -69,7 +58,7 @@ def check_memory(stages: Iterable[Stage], gpu_id: int) -> None:
             )
 
 
-def _unknown(piecer: Piecer, docs: Sequence[Doc]) -> tuple[float, list[str]]:
+def unknown_words(piecer: Piecer, docs: Sequence[Doc]) -> tuple[float, list[str]]:
     """The share of a sample's words that are unknown, and those words."""
     step = max(1, len(docs) // _PROBED_SENTENCES)
     words = [t.text for doc in docs[::step] for t in doc if any(map(str.isalpha, t.text))]
@@ -78,7 +67,7 @@ def _unknown(piecer: Piecer, docs: Sequence[Doc]) -> tuple[float, list[str]]:
 
 
 def _check_script(name: str, piecer: Piecer, docs: Sequence[Doc], subject: str) -> None:
-    share, unknown = _unknown(piecer, docs)
+    share, unknown = unknown_words(piecer, docs)
     if share <= _MANY_UNKNOWN:
         return
     problem = (
@@ -88,13 +77,16 @@ def _check_script(name: str, piecer: Piecer, docs: Sequence[Doc], subject: str) 
     remedy = "Give --encoder one that was pretrained on this script"
     if "xlm-roberta" not in name:
         remedy += f": {_WIDE_ENCODER} also reads Amharic, Khmer, Lao, Odia and Sinhala"
-    if share > _TOO_MANY_UNKNOWN:
+    if share > TOO_MANY_UNKNOWN:
         raise DenkdError(f"{problem} {remedy}.")
     msg.warn(f"{problem} {remedy}.")
 
 
 def warn_of(corpora: Corpora) -> None:
     source, target = corpora.labelled, corpora.raw
+    for lang in corpora.languages if corpora.languages[1:] else ():
+        if 0 < (count := len(corpora.raw_in(lang))) < _FEW_SENTENCES:
+            msg.warn(f"The target has only {count:,} sentences in {lang}. Give a thousand or more.")
     counts = count_labels([*source, *corpora["gold"]])
     if rare := sorted(label for label, count in counts.items() if count < _FEW_ENTITIES):
         msg.warn(f"These labels have under {_FEW_ENTITIES} examples: {', '.join(rare)}")
@@ -104,7 +96,8 @@ def warn_of(corpora: Corpora) -> None:
             "little more than its teacher knows. Give a few thousand."
         )
     ours, theirs = _commonest(target, _COMMONEST), _commonest(source, 3 * _COMMONEST)
-    if len(ours & theirs) > len(ours) / 2:
+    is_meant = any(in_language(input, corpora.languages) for input in corpora.credits)
+    if len(ours & theirs) > len(ours) / 2 and not is_meant:
         msg.warn(
             "The target's commonest words are the source's, so both look like one language. "
             "Check that --target names the right file and column."

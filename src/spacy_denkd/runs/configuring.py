@@ -16,7 +16,6 @@ from ..stages.base import Stage
 from ..stages.configs import MAIN, SHIPPED, is_student, naming, overridden, read_config
 from ..stages.labelling import LabellingStage
 from ..stages.training import INPUT_PATHS, FirstHeadStage, TrainingStage, path_of, uses_path
-from ..stages.votes import ChoiceStage
 from .methods import Method, upstream
 
 # The teacher's short settings, which would outrank the long ones in silence.
@@ -40,13 +39,8 @@ def configure(method: Method) -> Configured:
         check_choice("student", settings.student, tuple(sorted(known)))
         student = _find_config(settings.student, folder)
     for name, stage in training.items():
-        teacher = stages.get(start := stage.inputs.get("teacher", ""))
-        starts = teacher.inputs.values() if isinstance(teacher, ChoiceStage) else [start]
-        origins = [training[x] for x in starts if x in training]
-        origin = next(iter(origins), None)  # until a choice is made, the first stands in
-        if not stage.encoder and any(x.candidates or origins[1:] for x in origins):
-            stage.candidates = [y for x in origins for y in x.candidates or [str(x.encoder)]]
-        stage.encoder = stage.encoder or (origin.encoder if origin else settings.encoder)
+        origin = training.get(stage.inputs.get("teacher", ""))
+        stage.encoder = stage.encoder or (origin.encoder if origin else settings.encoders[0])
         path = _find_config(stage.config_name, folder)
         common = {"paths.encoder": stage.encoder, "system.seed": settings.seed}
         with naming(str(path)):
@@ -88,7 +82,7 @@ def check_read(runs: Sequence[Configured]) -> None:
     """Refuse an override that changes none of these runs, and an encoder that one leaves unused."""
     for run in runs:
         encoders = {getattr(stage, "encoder", None) for stage in run.stages.values()}
-        if run.method.settings.encoder not in {DEFAULT_ENCODER, *encoders}:
+        if run.method.settings.encoders[0] not in {DEFAULT_ENCODER, *encoders}:
             raise DenkdError(
                 f"Each stage of {run.method.name} names its encoder. Leave out --encoder."
             )
@@ -111,7 +105,7 @@ def _by_stage(
     """For each stage and setting, its override. `STAGE.x.y` outranks `x.y`, which is for all."""
     by_stage: dict[str, dict[str, str]] = {stage: {} for stage in configs}
     for stage, config in configs.items():
-        for prefix in ("", f"{method.blocks[stage].get('like', stage)}.", f"{stage}."):
+        for prefix in ("", *(f"{name}." for name in method.originals(stage))):
             for name in (name for name in overrides if name.startswith(prefix)):
                 key = name.removeprefix(prefix)
                 if key.startswith("paths.") and key[6:] in INPUT_PATHS:

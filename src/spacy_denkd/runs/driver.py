@@ -1,7 +1,8 @@
 """A method's stages, joined to their data and run in a folder. Every entry point comes here."""
 
+import shutil
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +28,8 @@ class Plan:
     @property
     def due(self) -> list[Stage]:
         kept = (stage for role, stage in self.roles.items() if role != "source_teacher")
-        return in_order([*kept, self.last])
+        read = {id(need) for stage in self.stages.values() for need in stage.needs.values()}
+        return in_order([*(x for x in self.stages.values() if id(x) not in read), *kept])
 
     def run(self) -> dict[str, float]:
         """Returns the seconds of each stage that was due."""
@@ -36,7 +38,16 @@ class Plan:
             start = time.monotonic()
             stage.finish()
             seconds[names[stage.output]] = round(time.monotonic() - start, 1)
+            for need in stage.needs.values():
+                if isinstance(need, Stage) and need.is_temporary and not self._is_needed(need):
+                    shutil.rmtree(need.output, ignore_errors=True)
         return seconds
+
+    def _is_needed(self, stage: Stage) -> bool:
+        """Stages with the same key have one output."""
+        needs = (need for x in self.due for need in x.needs.values())
+        lasting = (x for x in self.stages.values() if not x.is_temporary)
+        return any(x.output == stage.output for x in (*needs, *lasting))
 
 
 def plan(
@@ -44,7 +55,7 @@ def plan(
     given: Mapping[str, Stored],
     work: Path,
     *,
-    until: str | None = None,
+    until: Sequence[str] = (),
     cache: Path | None = None,
     places: Mapping[str, Path] = {},
     **options: Any,
@@ -56,9 +67,9 @@ def plan(
     """
     settings, outputs = run.method.settings, run.method.outputs
     stages = {name: deepcopy(x) for name, x in run.stages.items() if name not in given}
-    stages = {name: stages[name] for name in upstream(stages, [until or outputs["model"]])}
+    stages = {name: stages[name] for name in upstream(stages, until or [outputs["model"]])}
     roles = {name: role for role, name in outputs.items() if name in stages}
-    lang = settings.lang or "xx"
+    lang = package_language(settings.langs)
     names = {"source_teacher": "source_teacher", "teacher": f"{lang}_teacher", "model": lang}
     known: dict[str, Stage | Stored] = {**given, **stages}
     for name, stage in stages.items():
@@ -79,6 +90,10 @@ def plan(
         else:
             stage.output = keyed(work, name, stage)
     return Plan(stages, {role: stages[name] for name, role in roles.items()})
+
+
+def package_language(langs: Sequence[str]) -> str:
+    return "multi" if langs[1:] else "".join(langs) or "xx"
 
 
 def keyed(folder: Path, name: str, stage: Stage) -> Path:

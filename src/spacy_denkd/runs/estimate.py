@@ -11,9 +11,9 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import load_model_from_config
 
-from ..formats.docbin import without_annotation
-from ..pipeline.base import TaggerPipe, find_component
-from ..stages.base import Stage, Stored, models_of
+from ..pipeline.base import TaggerPipe
+from ..pipeline.tagging import find_component
+from ..stages.base import Stage, Stored
 from ..stages.calibration import SCORED_SENTENCES, CalibrationStage
 from ..stages.labelling import LabellingStage
 from ..stages.training import TrainingStage
@@ -23,9 +23,7 @@ _USUAL_BATCH = 32
 _LOADING_SECONDS = 3
 
 
-def estimate_seconds(
-    stages: Sequence[Stage], corpora: Mapping[Path, Any], gold: Sequence[Doc]
-) -> dict[Stage, float]:
+def estimate_seconds(stages: Sequence[Stage], corpora: Mapping[Path, Any]) -> dict[Stage, float]:
     """For each stage of a kind that it knows. This loads the encoders, and so checks them too."""
     pipes: dict[str, TaggerPipe] = {}
     paces: dict[tuple[str, int, bool], float] = {}
@@ -55,7 +53,7 @@ def estimate_seconds(
             nlp = load_model_from_config(tagger.whole_config, auto_fill=True)
             pipes[name] = find_component(nlp, TaggerPipe)
             pipes[name].initialize(
-                lambda: [Example(without_annotation(x), x) for x in gold if x.ents]
+                lambda: [Example(x, x) for x in docs[:_PROBE_DOCS]], labels=["X"]
             )
         if (name, id(docs), learns) not in paces:
             probe = list(docs[:: max(1, len(docs) // _PROBE_DOCS)][:_PROBE_DOCS])
@@ -70,12 +68,11 @@ def estimate_seconds(
 
     def seconds(stage: Stage) -> float:
         if isinstance(stage, LabellingStage):
-            passes = max(1, stage.settings()["samples"] + stage.settings()["plain"])
-            return passes * sum(
-                cost(stage, "text", float("inf"), model=x) for x in models_of(stage)
-            )
+            passes = max(1, stage.passes["samples"] + stage.passes["plain"])
+            models = (x for x in stage.models if stage.vote_of(x) != x.output)
+            return passes * sum(cost(stage, "text", float("inf"), model=x) for x in models)
         if not isinstance(stage, TrainingStage):
-            return cost(stage, "gold", SCORED_SENTENCES)
+            return cost(stage, "gold", SCORED_SENTENCES) if "gold" in stage.needs else 0
         config, total = stage.resolved, 0.0
         if "dev" in stage.needs:  # it is scored at the start and at the end
             total += 2 * cost(stage, "dev", config["corpora"]["dev"].get("limit") or float("inf"))

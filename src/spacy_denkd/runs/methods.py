@@ -4,35 +4,39 @@ configs/methods has ours. Options fill one in, and nothing else is consulted aft
 """
 
 import json
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
 import catalogue
 
-from ..corpora.preparation import SPECIAL
+from ..corpora.described import SPECIAL
+from ..corpora.languages import MAX_LANGUAGES, is_code, plain_code
 from ..defaults import DEFAULT_ENCODER, DEFAULT_MAX_TARGET, DEFAULT_SAMPLES
 from ..errors import DenkdError, check_range
-from ..formats.reading import Several
+from ..formats.labels import parted
+from ..formats.reading import Several, listed
 from ..stages.base import Stage, kinds
 from ..stages.configs import SHIPPED, composed, merged, naming
 
 ROLES = ("source_teacher", "teacher", "tuned_teacher", "model")
 _SHIPPED = SHIPPED / "methods"
-_CHOOSES = "spacy-denkd.choose.v1"
-_LABELS = "spacy-denkd.label.v1"
-_TRAINS_OR_LABELS = {"spacy-denkd.train.v1", _LABELS}
+LABELS = "spacy-denkd.label.v1"
+TRAINS = "spacy-denkd.train.v1"
 
 
 @dataclass(frozen=True)
 class Settings:
     """Each is also an option of `denkd train`."""
 
-    lang: str = ""
-    encoder: str = DEFAULT_ENCODER
+    lang: Several = ""
+    lang_column: str | None = None
+    encoder: Several = DEFAULT_ENCODER  # the student's is the one of them that reads the text best
+    more_encoders: Several = None  # for teachers alone
+    most_teachers: int = 0  # of those that the encoders get. 0 is all.
     configs: str | None = None
     student: str = "student"
     overrides: Mapping[str, Any] = field(default_factory=dict)
@@ -43,6 +47,10 @@ class Settings:
     uner: str | None = None
     zero_shot: bool = False
     source_model: str | None = None
+    teacher_model: Several = None
+    labels: Several = None
+    knows: Several = None
+    patterns: Several = None
     map: Several | Mapping[str, str] = None
     ignore: Several = None
     text_column: Several = None
@@ -54,8 +62,23 @@ class Settings:
         check_range("samples", self.samples, 0, 1000)
         check_range("seed", self.seed, 0, 2**32 - 1)
         check_range("max_target", self.max_target, 0)
-        if not re.fullmatch(r"([A-Za-z]+([-_][A-Za-z0-9]+)*)?", self.lang):
-            raise DenkdError(f'"{self.lang}" is not a language code. Codes look like es or zh-yue.')
+        for lang in filterfalse(is_code, self.langs):
+            raise DenkdError(f'"{lang}" is not a language code. Codes look like es or zh-yue.')
+        check_range("The number of languages", len(self.langs), 0, MAX_LANGUAGES)
+        if len(set(map(plain_code, self.langs))) < len(self.langs):
+            raise DenkdError(f"--lang has a language twice: {', '.join(self.langs)}.")
+
+    @property
+    def langs(self) -> list[str]:
+        return parted(listed(self.lang))
+
+    @property
+    def outside_models(self) -> list[str]:
+        return list(dict.fromkeys([*listed(self.source_model), *listed(self.teacher_model)]))
+
+    @property
+    def encoders(self) -> list[str]:
+        return [*listed(self.encoder), *listed(self.more_encoders)]
 
 
 @dataclass(frozen=True)
@@ -75,6 +98,7 @@ class Method:
         """One that is None stays as the method has it."""
         own: dict[str, Any] = {name: x for name, x in given.items() if x is not None}
         own |= {name: str(x) for name, x in own.items() if isinstance(x, Path)}
+        own |= {name: list(map(str, x)) for name, x in own.items() if isinstance(x, list | tuple)}
         own["overrides"] = {**self.settings.overrides, **own.get("overrides", {})}
         return replace(self, settings=replace(self.settings, **own))
 
@@ -82,14 +106,15 @@ class Method:
         if name not in self.corpora:
             known = ", ".join(self.corpora)
             raise DenkdError(f'{self.name} has no corpus "{name}". It has: {known}.')
-        return replace(self, corpora=merged(self.corpora, {name: {"inputs": list(inputs)}}))
+        own = {"inputs": list(inputs), "counts_as": None}
+        return replace(self, corpora=merged(self.corpora, {name: own}))
 
     def with_option(self, name: str) -> "Method":
-        """With the stages and settings that --gold or --names brings."""
+        """With the stages and settings that --gold, --names or --no-sources brings."""
         option = composed(SHIPPED / "options" / f"{name}.cfg")
         new = {x: block for x, block in option["stages"].items() if "@stages" in block}
         changes = {x: block for x, block in option["stages"].items() if x not in new}
-        if not {self.blocks.get(x, {}).get("@stages") for x in changes} <= _TRAINS_OR_LABELS:
+        if not {self.blocks.get(x, {}).get("@stages") for x in changes} <= {TRAINS, LABELS}:
             raise DenkdError(
                 f"--{name} needs a method that trains a student, with the stages of denkd. "
                 f"{self.name} is not one."
@@ -98,55 +123,26 @@ class Method:
             self,
             blocks=new | merged(self.blocks, changes),
             outputs=self.outputs | option.get("outputs", {}),
-            overrides=self.overrides | option["overrides"],
+            overrides=self.overrides | option.get("overrides", {}),
         )
 
-    def with_teachers(self, encoders: Sequence[str]) -> "Method":
-        """The first model that labels the first round is trained on these encoders too."""
-        stages = self.stages()
-        used = upstream(stages, [self.outputs["model"]])
-        first = next((x for x in used if self.blocks[x]["@stages"] == _LABELS), None)
-        if first is None:
-            raise DenkdError(f"In {self.name}, no teacher labels the text. Give one --encoder.")
-        blocks, models = dict(self.blocks), list(self.blocks[first]["models"])
-        for number, encoder in enumerate(encoders, 2):
-            for name in upstream(stages, models[:1]):
-                own = {
-                    "like": name,
-                    "encoder": encoder,
-                    "title": f"{stages[name].title} ({number})",
-                }
-                for part in {"start_from", "lower_layers_from"} & self.blocks[name].keys():
-                    own[part] = f"{self.blocks[name][part]}_{number}"
-                blocks[f"{name}_{number}"] = self.blocks[name] | own
-            models.append(f"{models[0]}_{number}")
-        return replace(
-            self, blocks=blocks | {first: blocks[first] | {"models": models, "weigh": True}}
-        )
+    def without_dev(self) -> "Method":
+        """For a run with no labelled text to score on. Its configs must still read something."""
+        changes: Any = {TRAINS: {"dev": "target"}, "spacy-denkd.calibrate.v1": {"gold": None}}
+        blocks = {name: x | changes.get(x["@stages"], {}) for name, x in self.blocks.items()}
+        return replace(self, blocks=blocks)
 
-    def with_student_on_first_encoder(self) -> "Method":
-        firsts = {
-            x: {"models": y["models"][:1]}
-            for x, y in self.blocks.items()
-            if y.get("@stages") == _CHOOSES
-        }
-        return replace(self, blocks=merged(self.blocks, firsts))
-
-    def without(self, models: Collection[str]) -> "Method":
-        """They leave each stage that weighs or chooses among models, if others remain there."""
-        fewer = {
-            name: {"models": [x for x in block["models"] if x not in models] or block["models"]}
-            for name, block in self.blocks.items()
-            if block.get("weigh") or block.get("@stages") == _CHOOSES
-        }
-        return replace(self, blocks=merged(self.blocks, fewer))
+    def originals(self, stage: str) -> list[str]:
+        """Those that it is `like`, the furthest first, and itself."""
+        like = self.blocks.get(stage, {}).get("like")
+        return [*(self.originals(like) if like and like != stage else ()), stage]
 
     def stages(self) -> dict[str, Stage]:
         """New ones, each after those that it reads."""
-        stages = {name: self._stage(name) for name in self.blocks}
+        stages = {name: self.stage(name) for name in self.blocks}
         graph = {name: stage.inputs.values() for name, stage in stages.items()}
         read = {name for names in graph.values() for name in names} - stages.keys()
-        lacking = {part for name in read for part in name.split("+")} - self.corpora.keys()
+        lacking = {x.partition("@")[0] for name in read for x in name.split("+")} - {*self.corpora}
         if unknown := sorted(lacking | ({*self.outputs.values()} - stages.keys())):
             raise DenkdError(
                 f'{self.path} names "{unknown[0]}", which is not one of its stages. It has: '
@@ -174,17 +170,20 @@ class Method:
                 )
         return "\n".join(lines[1:])
 
-    def _stage(self, name: str) -> Stage:
+    def stage(self, name: str) -> Stage:
         with naming(f"[stages.{name}] in {self.path}"):
             if name in self.corpora:
                 raise ValueError("it has the name of a corpus. Rename it.")
             settings = {key: value for key, value in self.blocks[name].items() if key != "like"}
+            is_temporary = settings.pop("temporary", False)
             try:
                 kind = kinds.get(settings.pop("@stages", ""))
             except catalogue.RegistryError as error:
                 known = ", ".join(kinds.get_all())
                 raise ValueError(f"@stages must be one of: {known}.") from error
-            return kind(**settings)
+            stage = kind(**settings)
+            stage.is_temporary = is_temporary
+            return stage
 
 
 def upstream(stages: Mapping[str, Stage], wanted: Iterable[str]) -> list[str]:

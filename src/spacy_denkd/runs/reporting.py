@@ -1,17 +1,22 @@
 """The end of `denkd train`: the model's scores, and its report."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import spacy
+from spacy.util import load_meta
 
-from ..corpora.preparation import Corpora
+from ..corpora.credits import sources_of
+from ..corpora.described import Corpora
 from ..errors import DenkdError
 from ..evaluation.comparison import compare, lead
 from ..evaluation.report import as_records, write_training_report
 from ..evaluation.spans import evaluate
+from ..formats.labels import Relabelling
 from ..stages.calibration import SCORED_SENTENCES
-from ..support.files import replacing
+from ..stages.training import TrainingStage
+from ..support.files import replacing, write_json
 from ..support.progress import msg
 from .driver import Plan
 from .folder import read_state, update_state
@@ -20,7 +25,7 @@ from .summary import corpora_table
 _ENOUGH_TO_HOLD_A_NAME = 20  # sentences
 
 
-def report(folder: Path, planned: Plan, corpora: Corpora, lang: str) -> dict[str, Any]:
+def report(folder: Path, planned: Plan, corpora: Corpora) -> dict[str, Any]:
     """Refuses a model that finds nothing. Returns the scores on the development sentences."""
     state, model, path = read_state(folder), planned.roles["model"], folder / "work/report.html"
     if state.get("report") == model.key and (folder / path.name).exists():
@@ -31,8 +36,7 @@ def report(folder: Path, planned: Plan, corpora: Corpora, lang: str) -> dict[str
         path,
         spacy.load(model.output),
         corpora["dev"][:SCORED_SENTENCES],
-        corpora.raw,
-        lang=lang,
+        {lang: corpora.raw_in(lang) for lang in corpora.languages},
         data=corpora_table(corpora),
         notes=corpora.notes,
         gold=len(corpora["gold"]),
@@ -54,13 +58,27 @@ def report(folder: Path, planned: Plan, corpora: Corpora, lang: str) -> dict[str
     return scores
 
 
+def describe(planned: Plan, corpora: Corpora, outside: Sequence[str], scores: Any) -> None:
+    """Give the model's meta what its card shows."""
+    trained = (x for x in planned.stages.values() if isinstance(x, TrainingStage))
+    models = [*(block["name"] for stage in trained for block in stage.encoders), *outside]
+    meta = load_meta(path := planned.roles["model"].output / "meta.json")
+    own: Any = {"sources": sources_of(corpora.credits, models), "languages": corpora.languages}
+    own["performance"] = {x: scores[x] for x in ("ents_p", "ents_r", "ents_f") if corpora["dev"]}
+    if meta | own != meta:
+        write_json(path, meta | own)
+
+
 def _gain(planned: Plan, corpora: Corpora) -> dict[str, Any] | None:
     """The teacher's F1 on held-out gold, before and after it learnt from the rest."""
     held_out = as_records(corpora.gold_part(held_out=True))
+    unknown = Relabelling({}, corpora.labels - corpora.knows.get("gold", set()))
     if not held_out or not planned.roles.keys() >= {"teacher", "tuned_teacher"}:
         return None
     evaluations = {
-        role: evaluate(spacy.load(planned.roles[role].output), held_out, total=len(held_out))
+        role: evaluate(
+            spacy.load(planned.roles[role].output), held_out, total=len(held_out), labels=unknown
+        )
         for role in ("teacher", "tuned_teacher")
     }
     before, after = compare(evaluations, {"all": [True] * len(held_out)}).values()

@@ -8,7 +8,9 @@ import spacy
 from spacy.tokens import Doc
 from wasabi import table
 
-from ..corpora.preparation import Corpora, count_labels
+from ..corpora.described import Corpora
+from ..corpora.labels import count_labels
+from ..corpora.languages import PLACE
 from ..formats.reading import listed
 from ..stages.base import Stage
 from ..stages.training import TrainingStage
@@ -63,6 +65,7 @@ def print_ending(method: Method, folder: Path, target: Sequence[Doc]) -> None:
             text = f"{text[: x.start_char]}[{x.text} {x.label_}]{text[x.end_char :]}"
         print(f"  {text}")
     settings, inputs = method.settings, listed(method.corpora["target"].get("inputs")) or ["TEXT"]
+    inputs[0] = inputs[0].replace(PLACE, [*settings.langs, PLACE][0])
     command = ["denkd", "annotate", str(model), inputs[0]]
     for name in ("text_column", "input_format", "encoding"):
         for value in listed(getattr(settings, name)):

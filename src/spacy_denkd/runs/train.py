@@ -6,25 +6,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..corpora.preparation import Name
 from ..corpora.sources import user_cache
 from ..errors import DenkdError, check_choice
 from ..evaluation.comparison import machine
 from ..formats.docbin import write_docbin
 from ..formats.reading import Several, listed
 from ..models.devices import use_device
+from ..stages.labelling import LabellingStage
 from ..stages.training import TrainingStage
 from ..support.files import megabytes, replacing, write_text
-from .checks import blind_teachers, check_encoders, check_memory, warn_of
-from .configuring import check_read, configure
+from .checks import check_encoders, check_memory, warn_of
+from .configuring import check_read
 from .driver import Plan, keyed, plan
 from .estimate import estimate_seconds
+from .fitting import depends_on_target, fit, sketch
 from .folder import check_folder, claimed, record_outputs
 from .inputs import Files, read_corpora, stored
 from .methods import Method, load_method, upstream
-from .reporting import report
+from .reporting import describe, report
 from .summary import print_corpora, print_ending, print_plan
 
+Name = str | Path
 Names = Name | Sequence[Name] | None
 
 
@@ -40,13 +42,14 @@ class TrainResult:
 def train(
     source: Names = None,
     target: Names = None,
-    lang: str | None = None,
+    lang: Several = None,
     output: Name | None = None,
     *,
     method: Name | None = None,
     dev: Names = None,
     gold: Names = None,
     names: Names = None,
+    no_sources: bool = False,
     corpus: Several | Mapping[str, Names] = None,
     encoder: Names = None,
     until: str | None = None,
@@ -68,17 +71,32 @@ def train(
         name, _, input = pair.partition("=")
         inputs[name] = [*_as_list(inputs.get(name)), input]
     first, *others = _as_list(encoder) or [""]
+    if isinstance(knows := settings.get("knows"), Mapping):
+        settings["knows"] = [f"{name}={','.join(listed(x))}" for name, x in knows.items()]
+    settings |= {"lang": lang, "encoder": first or None, "more_encoders": others or None}
+    settings["patterns"] = _as_list(settings.get("patterns")) or None
+    options = ["gold"] * bool(_as_list(gold)) + ["names"] * bool(names or settings["patterns"])
+    if is_alone := no_sources and not source:
+        if not options and not settings.get("teacher_model"):
+            raise DenkdError(
+                "--no-sources leaves nothing to learn from. Give --teacher-model, --gold, --names, "
+                "--patterns or --source."
+            )
+        if settings.get("source_model"):
+            raise DenkdError("--source-model has no text under --no-sources. Give --source.")
 
     def filled(name: str) -> Method:
-        chosen = load_method(name).with_settings(lang=lang, encoder=first or None, **settings)
-        if source or settings.get("source_model"):  # the default one goes with the default source
+        chosen = load_method(name).with_settings(**settings)
+        is_relabelled = settings.get("source_model") and not settings.get("labels")
+        if source or is_relabelled or no_sources:  # the default one goes with the default source
             chosen = chosen.with_inputs("dev", [])
+        if is_relabelled:
+            chosen = chosen.with_inputs("source", ["en_ewt"])
         for part, given in inputs.items():
-            if _as_list(given):
-                chosen = chosen.with_inputs(part, _as_list(given))
-                chosen = chosen.with_option(part) if part in ("gold", "names") else chosen
-        chosen = chosen.with_student_on_first_encoder() if first else chosen
-        return chosen.with_teachers(others) if others else chosen
+            chosen = chosen.with_inputs(part, _as_list(given)) if _as_list(given) else chosen
+        for option in ["no-sources"] * is_alone + options:
+            chosen = chosen.with_option(option)
+        return chosen.without_dev() if is_alone and not dev else chosen
 
     usual = "denkd" if settings.get("configs") else "prose"
     # A source of titles needs another method, and only reading it tells.
@@ -94,34 +112,38 @@ def run_method(
     gpu_id: int = -1,
     for_titles: Method | None = None,
 ) -> TrainResult:
-    run, other = configure(method), for_titles and configure(for_titles)
+    run, other = sketch(method), for_titles and sketch(for_titles)
     check_read([run, other] if other else [run])  # before the reading, for a quick word
-    check_choice("--until", until or method.outputs["model"], tuple(method.blocks))
-    if not method.settings.lang:
+    check_choice("--until", until or method.outputs["model"], tuple(run.method.blocks))
+    if not method.settings.langs and not method.settings.lang_column:
         raise DenkdError("Training needs the target's language. Give --lang, such as --lang sw.")
     if until and until not in run.stages:
-        print(f"Skipping '{until}': no later stage reads it")
-        return TrainResult(folder, None, None, folder / "report.html", {})
+        return _skipped(folder, until)
     check_folder(folder)
     use_device(gpu_id)
     work, shared = folder / "work", Path(cache or user_cache()).resolve()
     wanted = [run.stages[x] for x in upstream(run.stages, [until or method.outputs["model"]])]
     files: Files = {}
-    corpora = read_corpora(method, wanted, work, shared, files)
+    corpora = read_corpora(
+        method, wanted, work, shared, files, target=depends_on_target(method, until)
+    )
     if other and until not in (None, *other.stages):
         other = None
     if other and corpora.is_prose:
         print("The source is running text, so the method is prose.")
-    elif other:
+    elif other and for_titles:
         print("Nearly every source sentence has a name, as titles do, so the method is denkd.")
-        run, method = other, other.method
+        run, method = other, for_titles
     check_read([run])
-    if blind := blind_teachers(run, corpora):
-        # Not the method itself: for another text, its method.cfg should weigh them again.
-        run = configure(method.without(blind))
+    # Not the method itself: for another text, its method.cfg should choose again.
+    run = fit(run, method, corpora, work, files)
+    # With several languages, a stage may have become one for each.
+    parts = [x for x in run.stages if until in run.method.originals(x)]
+    if until and not (parts := [until] if until in run.stages else parts):
+        return _skipped(folder, until)
     given = stored(corpora, run.stages.values(), work, files)
     places = {"teacher": folder / "teacher", "model": folder / "model"}
-    planned = plan(run, given, work, until=until, cache=shared, places=places, gpu_id=gpu_id)
+    planned = plan(run, given, work, until=parts, cache=shared, places=places, gpu_id=gpu_id)
     model = planned.roles.get("model")
     if model and not model.is_finished:  # it gets its place when it has passed the checks
         model.output = keyed(work, method.outputs["model"], model)
@@ -130,7 +152,7 @@ def run_method(
         warn_of(corpora)
         check_encoders(due, corpora)
         check_memory(due, gpu_id)
-        print_plan(planned.stages.values(), due, estimate_seconds(due, files, corpora.labelled))
+        print_plan(planned.stages.values(), due, estimate_seconds(due, files))
     else:
         print(f"Skipping '{until or method.name}': nothing changed")
 
@@ -139,9 +161,9 @@ def run_method(
             write_text(path, held.decode()) if isinstance(held, bytes) else write_docbin(path, held)
         _write_configs(planned, work)
         seconds, scores = planned.run(), {}
-        _write_configs(planned, work)  # with the encoder that was chosen
         if model:
-            scores = report(folder, planned, corpora, method.settings.lang)
+            scores = report(folder, planned, corpora)
+            describe(planned, corpora, method.settings.outside_models, scores)
             _promote(planned, folder)
             write_text(folder / "method.cfg", method.to_str())
         if model and shared != work.resolve():
@@ -154,6 +176,11 @@ def run_method(
         print_ending(method, folder, corpora.raw)
     teachers = outputs.get("teacher"), outputs.get("source_teacher")
     return TrainResult(planned.last.output, *teachers, folder / "report.html", scores)
+
+
+def _skipped(folder: Path, stage: str) -> TrainResult:
+    print(f"Skipping '{stage}': no later stage reads it")
+    return TrainResult(folder, None, None, folder / "report.html", {})
 
 
 def _write_configs(planned: Plan, work: Path) -> None:
@@ -177,6 +204,9 @@ def _promote(planned: Plan, folder: Path) -> None:
 def _remove_stale(work: Path, planned: Plan) -> None:
     """Remove what the same stages made from other settings or data."""
     outputs = {stage.output for stage in planned.stages.values()}
+    polls = (x for x in planned.stages.values() if isinstance(x, LabellingStage))
+    for path in set(work.glob("votes/*.zip")) - {x.vote_of(y) for x in polls for y in x.models}:
+        path.unlink()
     for name, stage in planned.stages.items():
         for path in set(work.glob(f"{name}-{'?' * len(stage.key)}{stage.suffix}")) - outputs:
             (shutil.rmtree if path.is_dir() else Path.unlink)(path)

@@ -66,6 +66,7 @@ class Stage:
     key: str = field(init=False, repr=False)
     output: Path = field(init=False, repr=False)
     name: str = field(init=False, repr=False)  # for a pipeline's meta
+    is_temporary: bool = field(default=False, init=False)  # its output goes once it has been read
 
     def bind(self, needs: Mapping[str, "Stage | Stored"], options: Options) -> None:
         self.needs, self.options = needs, options
@@ -113,16 +114,6 @@ class Stage:
 def joined_corpus(names: str | list[str] | None) -> str | None:
     """A list of corpora is read as one, which has this name."""
     return "+".join(names) if isinstance(names, list) else names
-
-
-def models_and_text(models: list[str], text: str | list[str]) -> dict[str, str]:
-    """The inputs of a stage in which several models read one text."""
-    inputs = {f"model {i}": name for i, name in enumerate(models)}
-    return inputs | {"text": str(joined_corpus(text))}
-
-
-def models_of(stage: Stage) -> list[Stage | Stored]:
-    return [need for part, need in stage.needs.items() if part != "text"]
 
 
 class PipelineStage(Stage):

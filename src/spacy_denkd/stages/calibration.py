@@ -2,6 +2,7 @@ from dataclasses import replace
 from itertools import islice
 
 import spacy
+from spacy.language import Language
 
 from ..errors import DenkdError
 from ..evaluation.calibration import TooFewEntities, fit_temperature
@@ -9,9 +10,9 @@ from ..evaluation.outcomes import Scored
 from ..formats.docbin import read_docbin
 from ..models.shim import lazy_shims
 from ..nn.bert import PackedBert
-from ..pipeline.base import find_component
 from ..pipeline.sentences import FACTORY, sentences_of
 from ..pipeline.student import Student
+from ..pipeline.tagging import find_component
 from ..support.files import replacing
 from ..support.progress import msg
 from .base import PipelineStage, kinds
@@ -20,8 +21,10 @@ SCORED_SENTENCES = 1000
 
 
 @kinds.register("spacy-denkd.calibrate.v1")
-def create_calibrate_v1(model: str, gold: str, title: str = "Calibrate it") -> "CalibrationStage":
-    return CalibrationStage(title, {"model": model, "gold": gold})
+def create_calibrate_v1(
+    model: str, gold: str | None, title: str = "Calibrate it"
+) -> "CalibrationStage":
+    return CalibrationStage(title, {"model": model} | ({"gold": gold} if gold else {}))
 
 
 class CalibrationStage(PipelineStage):
@@ -34,6 +37,16 @@ class CalibrationStage(PipelineStage):
         for shim in lazy_shims(student.model):
             if isinstance(shim.module, PackedBert):
                 shim.module.round_weights()
+        if "gold" in self.needs:
+            self._calibrate(nlp, student)
+        nlp.add_pipe(FACTORY, name="sentences")  # last, so that a wrong guess cannot cut a name
+        if "splitter" in self.needs:
+            sentences_of(nlp).from_bytes(self.needs["splitter"].output.read_bytes())
+        nlp.meta["description"] = nlp.meta["description"] or "Named entities, with uncertainty."
+        with replacing(self.output) as temporary:
+            self.save(nlp, temporary)
+
+    def _calibrate(self, nlp: Language, student: Student) -> None:
         docs = list(islice(read_docbin(self.needs["gold"].output, nlp.vocab), SCORED_SENTENCES))
         # The source says nothing about a label that only the target's gold has.
         unknown = set(student.labels) - {entity.label_ for doc in docs for entity in doc.ents}
@@ -47,9 +60,3 @@ class CalibrationStage(PipelineStage):
             student.temperature = fit_temperature(scored, student.decoding)
         except TooFewEntities:
             msg.warn("The development text has too few entities, so confidence is not calibrated.")
-        nlp.add_pipe(FACTORY, name="sentences")  # last, so that a wrong guess cannot cut a name
-        if "splitter" in self.needs:
-            sentences_of(nlp).from_bytes(self.needs["splitter"].output.read_bytes())
-        nlp.meta["description"] = nlp.meta["description"] or "Named entities, with uncertainty."
-        with replacing(self.output) as temporary:
-            self.save(nlp, temporary)

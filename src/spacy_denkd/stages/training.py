@@ -2,7 +2,6 @@ import gc
 import json
 import re
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from io import StringIO
 from typing import Any
@@ -12,15 +11,15 @@ from spacy.schemas import ConfigSchemaTraining
 from spacy.training import Example
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train as train_nlp
-from spacy.util import load_config, load_model_from_config, registry, resolve_dot_names
+from spacy.util import load_model_from_config, registry, resolve_dot_names
 from thinc.api import Config
 
 from ..errors import check_range
 from ..models.devices import arithmetic
 from ..models.encoder import ARCHITECTURES
 from ..support.files import replacing
-from ..support.fingerprints import files_fingerprint, public_name
-from .base import PipelineStage, Stage, joined_corpus, kinds
+from ..support.fingerprints import files_fingerprint
+from .base import PipelineStage, joined_corpus, kinds
 from .callbacks import with_constant_rates
 from .configs import overridden
 
@@ -45,14 +44,15 @@ def create_train_v1(
     names: str | None = None,
     lower_layers_from: str | None = None,
     source: Names = None,
-    paths: dict[str, str] | None = None,
+    paths: dict[str, str | list[str]] | None = None,
     gigabytes: float = 0,
     title: str = "Train",
 ) -> "TrainingStage":
-    labels, *more = soft if isinstance(soft, list) and soft else [str(soft or "")]
-    given = (gold, dev, raw, labels, start_from, names, lower_layers_from, source)
+    given = (gold, dev, raw, None, start_from, names, lower_layers_from, source)
     inputs: dict[str, Any] = dict(zip(INPUT_PATHS, map(joined_corpus, given), strict=True))
-    inputs |= {f"labels {i}": name for i, name in enumerate(more, 2)} | (paths or {})
+    for path, stages in {"labels": soft or [], **(paths or {})}.items():
+        for i, name in enumerate([stages] if isinstance(stages, str) else stages, 1):
+            inputs[f"{path} {i}" if i > 1 else path] = name
     inputs = {part: name for part, name in inputs.items() if name}
     return TrainingStage(title, inputs, config, encoder, gigabytes)
 
@@ -80,7 +80,6 @@ class TrainingStage(PipelineStage):
     config_name: str
     encoder: str | None = None
     gigabytes: float = 0  # of memory that it needs on a CPU
-    candidates: Sequence[str] = ()  # for its encoder, of which an earlier stage chooses one
     config: Config = field(init=False, repr=False)  # with every default
     arrays: set[str] = field(init=False, repr=False)  # that it reads from soft labels
     overrides: dict[str, Any] = field(init=False, repr=False)
@@ -150,12 +149,6 @@ class TrainingStage(PipelineStage):
             paths.setdefault(f"paths.{path_of(part)}", []).append(str(need.output))
         stand_ins = (x for x in INPUT_PATHS if self.config["paths"].get(x) == x)
         unread = {f"paths.{name}": None for name in stand_ins}
-        teacher = self.needs.get("teacher")
-        if self.candidates and isinstance(teacher, Stage) and teacher.is_finished:
-            chosen = load_config(teacher.output / "config.cfg")["paths"]["encoder"]
-            paths["paths.encoder"] = [
-                {public_name(x): x for x in self.candidates}.get(chosen, chosen)
-            ]
         return overridden(self.config, unread | {k: x if x[1:] else x[0] for k, x in paths.items()})
 
     def run(self) -> None:

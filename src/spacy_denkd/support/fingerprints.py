@@ -23,8 +23,11 @@ def fingerprint(*parts: object) -> str:
 
 def docs_fingerprint(docs: Iterable[Doc]) -> str:
     """Of the words and their entities, so the same text in another format has the same."""
-    attributes: list[int | str] = ["ORTH", "SPACY", "ENT_IOB", "ENT_TYPE"]
-    return fingerprint([fingerprint(doc.to_array(attributes).tobytes()) for doc in docs])
+    attributes: list[int | str] = ["ORTH", "SPACY", "ENT_IOB", "ENT_TYPE", "ENT_ID"]
+    arrays = (doc.to_array(attributes) for doc in docs)
+    return fingerprint(
+        [fingerprint((x if x[:, -1].any() else x[:, :-1]).tobytes()) for x in arrays]
+    )
 
 
 def files_fingerprint(name: str, pattern: str = "**/*") -> str:
@@ -60,11 +63,18 @@ def contents_fingerprint(paths: Iterable[Path]) -> str:
     return fingerprint(*digests)
 
 
+class Distinct:
+    """Whether a doc is the first with its words in its group. Only digests are kept in memory."""
+
+    def __init__(self) -> None:
+        self._seen: set[bytes] = set()
+
+    def __call__(self, doc: Doc, group: str = "") -> bool:
+        before = len(self._seen)
+        words = doc.to_array("ORTH").tobytes() + group.encode()
+        self._seen.add(blake2b(words, digest_size=_BYTES).digest())
+        return len(doc) > 0 and len(self._seen) > before
+
+
 def distinct(docs: Iterable[Doc]) -> Iterator[Doc]:
-    """The first doc with each sequence of words. Only digests are kept in memory."""
-    seen: set[bytes] = set()
-    for doc in docs:
-        digest = blake2b(doc.to_array("ORTH").tobytes(), digest_size=_BYTES).digest()
-        if len(doc) and digest not in seen:
-            seen.add(digest)
-            yield doc
+    return filter(Distinct(), docs)

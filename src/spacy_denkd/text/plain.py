@@ -10,10 +10,12 @@ _MIN_CASED_WORDS = 3
 _LONGEST_ABBREVIATION = 5
 
 
-def plain_words(words: Sequence[str], count_pieces: Callable[[str], int]) -> list[str]:
+def plain_words(
+    words: Sequence[str], count_pieces: Callable[[str], int], running: bool = True
+) -> list[str]:
     """Without optional marks, and with capitals put back into each line that is in one case."""
     unmarked = [_OPTIONAL_MARKS.sub("", word) or word for word in words]
-    return [word for line in _lines(unmarked) for word in _recased(line, count_pieces)]
+    return [word for line in _lines(unmarked) for word in _recased(line, count_pieces, running)]
 
 
 def spellings(word: str) -> list[str]:
@@ -30,11 +32,14 @@ def _lines(words: list[str]) -> Iterator[list[str]]:
             start = end
 
 
-def _recased(line: list[str], count_pieces: Callable[[str], int]) -> list[str]:
+def _recased(line: list[str], count_pieces: Callable[[str], int], running: bool) -> list[str]:
     """A vocabulary holds a word's usual spelling whole: "Lisboa" is one piece, "lisboa" three."""
     cased = [i for i, word in enumerate(line) if word.lower() != word.upper()]
-    text = "".join(line)
-    if len(cased) < _MIN_CASED_WORDS or not (text.islower() or text.isupper()):
+    text, least = "".join(line), _MIN_CASED_WORDS
+    if running:  # º counts as a small letter, and a long word in capitals is no abbreviation
+        text = "".join(c for c in text if c.lower() != c.upper())
+        least = 1 if text.isupper() and max(map(len, line)) > _LONGEST_ABBREVIATION + 1 else least
+    if len(cased) < least or not (text.islower() or text.isupper()):
         return line
     for i in cased:
         line[i] = min(spellings(line[i]), key=count_pieces)

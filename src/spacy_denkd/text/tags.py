@@ -25,7 +25,8 @@ Entity = tuple[int, int, int]  # first word, word after the last, label
 OUTSIDE = 0
 BEGINS = slice(1, None, 2)
 INSIDES = slice(2, None, 2)
-IOB_INSIDE, IOB_BEGIN = 1, 3  # spaCy's values of ENT_IOB. A blocked token is a B without a type.
+# spaCy's values of ENT_IOB. A blocked token is a B without a type.
+IOB_INSIDE, IOB_OUTSIDE, IOB_BEGIN = 1, 2, 3
 
 # Keeps every allowed tag possible, so that constraints never leave a text without a path.
 _LOWEST_SCORE = -80.0

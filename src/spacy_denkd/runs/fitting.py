@@ -1,0 +1,73 @@
+"""From a method to its configured stages: before its inputs are read, and after."""
+
+from pathlib import Path
+
+from ..corpora.described import Corpora
+from ..stages.training import TrainingStage
+from .configuring import Configured, configure
+from .inputs import Files, reading_of
+from .methods import Method
+from .shaping import Shape
+from .votes import Ballot, fluencies, vote
+
+
+def sketch(method: Method) -> Configured:
+    """With a teacher on each encoder, so that settings can be checked at once."""
+    shape = Shape(method)
+    count = len(shape.encoders) + len(shape.others)
+    shape.choose(Ballot(shape.candidates[0], {"xx": [1.0] * count} if shape.main else {}))
+    shape.add_outside({}, reading_of(method).labels)
+    if "seed" in shape.blocks:  # a list may bring a new label
+        shape.add_supervision({"names": {"X"}}, shape.candidates[0])
+    shape.split_languages()
+    return configure(shape.method)
+
+
+def depends_on_target(method: Method, until: str | None) -> bool:
+    """Whether the target has a say in that stage, even if the stage does not read it."""
+    return bool(method.settings.lang_column) or Shape(method).is_chosen(until)
+
+
+def fit(
+    sketched: Configured, method: Method, corpora: Corpora, work: Path, files: Files
+) -> Configured:
+    """It says which teachers it has chosen, and why."""
+    method = method.with_settings(lang=corpora.languages)
+    shape = Shape(method)
+    if not shape.main or not corpora["target"]:
+        return sketched
+    own = [sketched.stages.get(name) for name in [*shape.first, *shape.others]]
+    others = [str(getattr(x, "encoder", None) or shape.candidates[0]) for x in own[1:]]
+    first = (
+        shape.encoders
+        if shape.is_open
+        else [str(getattr(own[0], "encoder", "")), *shape.encoders[1:]]
+    )
+    teachers = [*first, *others]
+    ballot = Ballot(
+        shape.candidates[0], {lang: [1.0] * len(teachers) for lang in corpora.languages}
+    )
+    if len(teachers) > 1 or shape.candidates[1:] or corpora.languages[1:]:
+        read = fluencies([*shape.candidates, *teachers], corpora, work, files)
+        fixed = [i for i, x in enumerate(shape.others, len(first)) if not shape.may_learn(x)]
+        most = method.settings.most_teachers
+        ballot = vote(read, shape.candidates, teachers, fixed=fixed, most=most)
+        corpora.notes += ballot.said
+    shape.choose(ballot)
+    shape.add_outside(corpora.knows, reading_of(method).labels)
+    shape.add_supervision(corpora.knows, ballot.student)
+    shape.split_languages()
+    run = configure(shape.method)
+    for stage in (run.stages.get(name) for name in shape.students):
+        if isinstance(stage, TrainingStage):
+            _fit_student(stage, shape.spared, is_multilingual=bool(corpora.languages[1:]))
+    return run
+
+
+def _fit_student(stage: TrainingStage, spared: list[str], *, is_multilingual: bool) -> None:
+    corpus = stage.config["corpora"]["train"]
+    if is_multilingual and corpus["@readers"] == "spacy-denkd.SoftLabelCorpus.v1":
+        corpus["even"] = True
+    for step in filter(None, (corpus.get("steps") or {}).values()):
+        if spared and step.get("@misc") == "spacy-denkd.spelling.v1":
+            step["spare"] = spared

@@ -1,0 +1,77 @@
+"""One student for several languages."""
+
+import re
+from collections import Counter
+
+import pytest
+import spacy
+import srsly
+from helpers import QUICK, ents, sentences, weights
+from spacy.util import load_config, registry
+
+from spacy_denkd.corpora.store import read_meta
+
+SIZES = {"es": 120, "pt": 80, "sw": 12}
+
+
+@pytest.fixture
+def train(denkd, encoder, uner, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = ["Body; Language"]
+    for lang, size in SIZES.items():
+        texts = [f"{' '.join(x)} {lang} {i}" for i, (x, _) in enumerate(sentences(size, lang))]
+        texts = [text.replace(" .", "") for text in texts]
+        (tmp_path / f"{lang}.txt").write_text("\n".join(texts))
+        rows += [f"{text}; {lang.upper()}" for text in texts]
+    (tmp_path / "all.csv").write_text("\n".join(rows))
+    options = ("--encoder", encoder, "--uner", uner, "--training.max_steps", 3, *QUICK)
+    return lambda *more: denkd("train", *options, "--max-target", 50, "--output", "out", *more)
+
+
+def test_each_language_is_sampled_labelled_and_reported_alone(train, tmp_path, capsys):
+    targets = [x for lang in SIZES for x in ("--target", f"{lang}.txt")]
+    assert train(*targets, "--lang", "es,pt,sw", "--zero-shot") == 0
+    assert "Left out pt_bosque" in capsys.readouterr().out
+    nlp, work = spacy.load("out/model"), tmp_path / "out/work"
+    assert (nlp.meta["name"], nlp.meta["languages"]) == ("denkd_multi", [*SIZES])
+    assert ents(nlp("Luis left Oslo")) == [("Luis", "PER"), ("Oslo", "LOC")]
+    sizes = {x.name[7:9]: read_meta(x)["docs"] for x in work.glob("labels_*.zip")}
+    assert sizes == {"es": 50, "pt": 50, "sw": 12}
+    assert not list(work.glob("adapt_*-*"))  # a teacher for each would fill the disk
+    config = load_config(work / "student.cfg", interpolate=True)["corpora"]["train"]
+    read = registry.resolve({"corpus": config})["corpus"](nlp)
+    assert Counter(x.reference[-2].lower_ for x in read) == {"es": 50, "pt": 50, "sw": 24}
+    report = (tmp_path / "out/report.html").read_text()
+    assert re.findall(r"<bdi>(es|pt|sw)</bdi></th>\s*<td>(\d+)", report) == [
+        (lang, str(size)) for lang, size in sorted(sizes.items())
+    ]
+
+    first, seconds = weights("out/model"), srsly.read_json("out/denkd-run.json")["seconds"]
+    assert {"adapt", "adapt_es", "adapt_pt", "adapt_sw"} < seconds.keys()
+    for same in (
+        ("--target", "{lang}.txt", "--lang", "es, pt, sw"),
+        ("--target", "all.csv", "--text-column", "body", "--lang-column", "language"),
+    ):
+        assert train(*same, "--zero-shot") == 0
+        assert "nothing changed" in capsys.readouterr().out and weights("out/model") == first
+
+
+def test_lang_chooses_among_the_columns_languages(train):
+    column = ("--target", "all.csv", "--text-column", "body", "--lang-column", "language")
+    assert train(*column, "--lang", "sw") == 0
+    assert spacy.load("out/model").meta["name"] == "denkd_sw"
+    assert 'no text in "ha"' in train(*column, "--lang", "sw,ha")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--target es.txt --lang es,pt", "2 languages, and --target is given 1 time"),
+        ("--target es.txt --target pt.txt --lang es,ES", "a language twice"),
+        ("--target all.csv --text-column body --lang-column idioma", 'line 2: .* "idioma"'),
+        ("--target all.csv --text-column language --lang-column body", "not a language code"),
+    ],
+)
+def test_languages_that_do_not_fit_the_text_are_refused(train, options, message, tmp_path):
+    assert re.search(message, train(*options.split()))
+    assert not (tmp_path / "out").exists()
