@@ -3,10 +3,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import filter_spans
+from spacy.util import filter_spans, load_config
 
 from spacy_denkd.cli.common import load_pipeline, run_script
 from spacy_denkd.evaluation.comparison import compare, comparison_table
@@ -19,10 +20,9 @@ from spacy_denkd.formats.records import Record
 from spacy_denkd.pipeline.recogniser import Recogniser
 from spacy_denkd.pipeline.tagging import find_component
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
-from spacy_denkd.runs.folder import read_outputs
 from spacy_denkd.support.files import write_json
 
-UNCERTAINTY_SENTENCES = 600
+UNCERTAINTY_SENTENCES = 300
 
 
 def main(
@@ -30,19 +30,19 @@ def main(
     gold: str,
     output: Path,
     against: Annotated[list[str] | None, typer.Option(help="NAME=PIPELINE. Repeats.")] = None,
-    teacher: Annotated[bool, typer.Option(help="Score the run's source teacher too.")] = True,
+    teacher: Annotated[bool, typer.Option(help="Score the run's source teachers too.")] = True,
     limit: int = 0,
     gpu_id: int = -1,
 ) -> None:
     """Score a student on raw prose, without DATE and MISC, beside other pipelines.
 
-    Its uncertainty is scored on the first sentences, beside its own softmax.
+    Its tokens' uncertainty is scored on the first sentences, beside its own softmax.
     """
     reading = Reading.of([], ignore="DATE,MISC")
     records = list(islice(read_records(gold, blank_pipeline(), reading), limit or None))
     models = dict(pair.split("=", 1) for pair in against or [])
-    if teacher and (path := read_outputs(Path(model).parent).get("source_teacher")):
-        models["teacher"] = str(path)
+    if teacher:
+        models |= source_teachers(Path(model).parent)
     evaluations = {}
     for name, place in (models | {"student": model}).items():
         gc.collect()  # a pipeline holds cycles
@@ -50,9 +50,17 @@ def main(
         evaluations[name] = evaluate(nlp, records, total=len(records), labels=reading.labels)
     scores: dict[str, Any] = {"models": compare(evaluations, {"all": [True] * len(records)})}
     scores["ece"] = evaluations["student"].scores["ents_ece"]
-    scores["auroc"] = aurocs(nlp, records[:UNCERTAINTY_SENTENCES])
+    own = evaluations["student"]
+    scores["auroc"] = {"entities": auroc(np.array(own.confidence), np.array(own.right))}
+    scores["auroc"] |= aurocs(nlp, records[:UNCERTAINTY_SENTENCES])
     write_json(output, scores)
     print(comparison_table(scores.pop("models")), scores, sep="\n")
+
+
+def source_teachers(run: Path) -> dict[str, str]:
+    """Before they adapt, by their encoders."""
+    configs = (load_config(path)["paths"] for path in sorted(run.glob("work/adapt*.cfg")))
+    return {paths["encoder"]: paths["teacher"] for paths in configs}
 
 
 def aurocs(nlp: Language, records: list[Record]) -> dict[str, float | None]:

@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from spacy.util import load_config
 
 from spacy_denkd.cli.common import load_pipeline, run_script
 from spacy_denkd.cli.export import export
@@ -47,7 +48,7 @@ def main(
     load_pipeline(baseline)
     if not (run / "method.cfg").is_file():
         raise DenkdError(f"{run} holds no finished run. Run the workflow `all` or `prose` first.")
-    encoder = load_method(str(run / "method.cfg")).settings.encoder
+    encoder = load_config(run / "teacher/config.cfg")["paths"]["encoder"]
     sentences = read_meta(labels)["docs"]
     paths = {"adapt": run / "teacher", "labels": labels, "dev": dev}
     paths["source"] = source or run / "work/train.spacy"

@@ -77,9 +77,42 @@ def test_the_calibration_and_fine_tuning_examples_run(run, denkd, tmp_path, monk
 def test_the_export_example_runs(run, denkd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "spanish.txt").write_text("\n".join(" ".join(w) for w, _ in sentences(30)))
-    [command] = blocks("docs/speed.md", "sh", run.student.as_posix())
-    assert denkd(*shlex.split(command)[1:]) == 0
-    assert ents(spacy.load("int8")("Luis left Oslo")) == [("Luis", "PER"), ("Oslo", "LOC")]
+    run_commands("".join(blocks("docs/deploy.md", "sh", run.student.as_posix())), denkd)
+    assert list(tmp_path.glob("lib/spacy_denkd_runtime"))
+    exec(blocks("docs/deploy.md", "python", "light")[0], scope := {})
+    doc, names = spacy.load("light")("Luis vive en Lima."), scope["NAMES"]
+    expected = {
+        (names[x.label_], x.start_char, x._.confidence) for x in doc.ents if x.label_ in names
+    }
+    assert len(expected) > 1
+    assert {(x.entity_type, x.start, x.score) for x in scope["results"]} == expected
+
+
+def test_the_examples_of_new_labels_run(denkd, encoder, uner, run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    texts = [f"{' '.join(x)} mwaka {1900 + i}" for i, (x, _) in enumerate(sentences(120, seed=2))]
+    Path("articles.csv").write_text("\n".join(["id,body", *(f'1,"{x}"' for x in texts)]))
+    Path("sample.txt").write_text("\n".join(texts))
+    Path("names.csv").write_text("today,DATE")
+    Path("patterns.jsonl").write_text(blocks("docs/labels.md", "json")[0])
+    shutil.copytree(run.student, "large-tagger")
+    english = spacy.blank("en")
+    rules = [{"label": "DATE", "pattern": "today"}, {"label": "MONEY", "pattern": "near"}]
+    english.add_pipe("entity_ruler").add_patterns(rules)
+    english.to_disk("en_core_web_md")
+
+    def predict(text):
+        return [
+            {"start": x.start(), "end": x.end(), "label": "DATE"}
+            for x in re.finditer("today", text)
+        ]
+
+    exec(blocks("docs/labels.md", "python")[0], {"predict": predict})
+    for block in blocks("docs/labels.md", "sh"):
+        steps = ("--training.max_steps", 30, "--training.optimizer.head_learn_rate.rate", 0.02)
+        run_commands(block, denkd, "--encoder", encoder, "--uner", uner, *steps)
+        assert ("today", "DATE") in ents(spacy.load("sw/model")("we left today"))
+    assert ("Luis", "PER") in ents(spacy.load("small/model")("we met Luis"))
 
 
 def test_a_csv_becomes_an_installed_package(denkd, encoder, uner, tmp_path, monkeypatch, capsys):
@@ -87,6 +120,8 @@ def test_a_csv_becomes_an_installed_package(denkd, encoder, uner, tmp_path, monk
     write_columns(tmp_path / "test.conll", sentences(30, seed=1))
     articles = [f'{i},"{" ".join(words)}"' for i, (words, _) in enumerate(sentences(200, seed=2))]
     (tmp_path / "articles.csv").write_text("\n".join(["id,body", *articles]))
+    shutil.copy("articles.csv", "es.csv"), shutil.copy("articles.csv", "sw.csv")
+    Path("mixed.csv").write_text("\n".join(["id,body,language", *(f"{x},es" for x in articles)]))
     for block in blocks("docs/your-data.md", "sh"):
         if "--gold" in block:  # the person accepts every task as it is
             tasks = srsly.read_json("tasks.json")
@@ -98,6 +133,13 @@ def test_a_csv_becomes_an_installed_package(denkd, encoder, uner, tmp_path, monk
     metadata = next(tmp_path.glob("lib/xx_denkd_sw-*/METADATA")).read_text(encoding="utf-8")
     assert "The accuracy is on development sentences in the source language" in metadata
     assert srsly.read_json("scores.json")["ents_f"] > 0.9
+    card = (
+        "**Languages:** sw",
+        "Universal NER, Danish-DDT: CC BY-SA 4.0",
+        "`LOC`, `PER`",
+        "ENTS_F",
+    )
+    assert [part for part in card if part not in metadata] == []
     load, train = blocks("docs/your-data.md", "python")
     assert python("-c", load, cwd="lib").stdout.startswith("[('Luis', 'PER', ")
     monkeypatch.setattr(

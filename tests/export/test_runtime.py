@@ -86,5 +86,12 @@ def test_the_plugin_beside_them_outranks_their_copy_of_it(wheels, run, tmp_path)
     assert (result.stdout, result.stderr) == ("True False\n", "")
 
 
-def test_spacy_works_where_the_plugin_has_lost_torch():
-    python("-c", "import sys; sys.modules['torch'] = None; import spacy; spacy.blank('en')")
+def test_what_spacy_imports_for_every_pipeline_needs_no_torch():
+    code = """
+import sys
+from importlib.metadata import distribution
+sys.modules["torch"] = None
+ours = distribution("spacy-denkd").entry_points
+print(len([x.load() for x in ours.select(group="spacy_factories")]))
+"""
+    assert python("-c", code).stdout == "4\n"

@@ -20,7 +20,7 @@ import spacy_denkd
 from spacy_denkd import DenkdError
 from spacy_denkd.formats import read_docs
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
-from spacy_denkd.stages import labelling, training
+from spacy_denkd.stages import soft_labels, training
 
 OUTPUTS = ("../user cache/teacher-*", "teacher", "work/labels-*.zip", "model", "report.html")
 # The teacher has to learn something, or the run fails.
@@ -169,8 +169,8 @@ def test_a_killed_run_resumes_from_its_last_shard(denkd, encoder, tmp_path, monk
     kept, teacher = len(list(out.glob(pattern))), (out / "teacher").stat().st_mtime_ns
     (out / ".model.partial/new").mkdir(parents=True)
 
-    calls, sample = [], labelling.sample
-    monkeypatch.setattr(labelling, "sample", lambda *a, **k: calls.append(1) or sample(*a, **k))
+    calls, sample = [], soft_labels.sample
+    monkeypatch.setattr(soft_labels, "sample", lambda *a, **k: calls.append(1) or sample(*a, **k))
     assert denkd(*arguments, "--output", "killed") == 0
     resumed = len(calls)
     assert denkd(*arguments, "--output", "whole") == 0
@@ -290,10 +290,10 @@ def test_a_folder_that_it_did_not_make_is_left_alone(train, tmp_path):
             'cannot read 100% of the target\'s words, such as "ሰላም".*xlm-roberta',
         ),
         ("--gold lower.conll", "Add --map loc=LOC"),
-        ("--names stars.csv", "stars.csv has no name with one of the labels LOC, PER, SHIP"),
+        ("--names stars.csv", "stars.csv matches 0 STAR"),
         ("--gold en.conll --method ftdt", "--gold needs a method that trains a student"),
         ("--ignore SHEEP", "Cannot ignore SHEEP"),
-        ("--source-model ./nowhere", "Cannot load the source model"),
+        ("--source-model ./nowhere", "Cannot load the model"),
         ("--lang ../x", "not a language code"),
         ("--configs .", "teacher.cfg is missing"),
         ("--training.max_step 3", 'the setting "training.max_step"'),
@@ -339,7 +339,7 @@ def test_smaller_students_learn_from_the_same_labels(train, tmp_path):
     assert stamps(tmp_path / "out")[:3] == before[:3]
     assert len(nlp.get_pipe("ner").model.get_ref("tok2vec").shims[0].module.layers) == 1
     assert ents(nlp("we met Luis")) == [("Luis", "PER")]
-    known = "one of: student, student-cnn, student-mini, .*student-small"
+    known = "one of: student, .*student-cnn, student-mini, .*student-small"
     with pytest.raises(DenkdError, match=known):
         train(student="tiny")
 

@@ -1,15 +1,16 @@
 """The top module of the wheel spacy-denkd-runtime, which has a copy of the plugin in `lib`.
 
-That folder comes last on the path. So where the plugin is installed too, there is still only one
-`spacy_denkd`, and each name is registered once.
+The copy is used only where the plugin is not installed, so each name is registered once.
 """
 
 import sys
 import warnings
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).with_name("lib")))
+if not find_spec("spacy_denkd"):
+    sys.path.append(str(Path(__file__).with_name("lib")))
 try:
     for _name in ("factories", "sentences", "tokenizer", "tokenizer_v1"):
         import_module(f"spacy_denkd.pipeline.{_name}")

@@ -75,6 +75,12 @@ class Shape:
             for lang, shares in ballot.shares.items()
         }
         self.foreign = ballot.foreign
+        # Unless the user has a word to say on it, that stage would only find the same.
+        if not any("known_below" in x for x in (*self.settings.overrides, *self.method.overrides)):
+            for block in self.blocks.values():
+                lower = self.blocks.get(block.get("lower_layers_from") or "", {})
+                if lower.get("config") == "masked-words" and lower.get("encoder") in ballot.known:
+                    block["lower_layers_from"] = None
 
     def add_outside(self, knows: Mapping[str, Collection[str]], relabelling: Relabelling) -> None:
         """Each has as much of a vote as all of our teachers together."""
