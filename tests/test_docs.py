@@ -1,6 +1,7 @@
 import inspect
 import re
 import shlex
+import shutil
 import tomllib
 from functools import partial
 from importlib.metadata import distribution

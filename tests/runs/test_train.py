@@ -20,7 +20,7 @@ import spacy_denkd
 from spacy_denkd import DenkdError
 from spacy_denkd.formats import read_docs
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
-from spacy_denkd.stages import soft_labels, training
+from spacy_denkd.stages import labelling, soft_labels, training
 
 OUTPUTS = ("../user cache/teacher-*", "teacher", "work/labels-*.zip", "model", "report.html")
 # The teacher has to learn something, or the run fails.

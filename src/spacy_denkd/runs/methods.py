@@ -107,7 +107,15 @@ class Method:
             known = ", ".join(self.corpora)
             raise DenkdError(f'{self.name} has no corpus "{name}". It has: {known}.')
         own = {"inputs": list(inputs), "counts_as": None}
-        return replace(self, corpora=merged(self.corpora, {name: own}))
+        method = replace(self, corpora=merged(self.corpora, {name: own}))
+        return method.calibrated_on_dev() if name in ("source", "dev") else method
+
+    def calibrated_on_dev(self) -> "Method":
+        """A teacher may have learnt any source by heart but the default ones."""
+        own = {
+            x: {"gold": "dev", "spread": False} for x, y in self.blocks.items() if y.get("spread")
+        }
+        return replace(self, blocks=merged(self.blocks, own))
 
     def with_option(self, name: str) -> "Method":
         """With the stages and settings that --gold, --names or --no-sources brings."""

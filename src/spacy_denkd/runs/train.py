@@ -90,6 +90,8 @@ def train(
         is_relabelled = settings.get("source_model") and not settings.get("labels")
         if source or is_relabelled or no_sources:  # the default one goes with the default source
             chosen = chosen.with_inputs("dev", [])
+        if settings.get("source_model"):
+            chosen = chosen.calibrated_on_dev()
         if is_relabelled:
             chosen = chosen.with_inputs("source", ["en_ewt"])
         for part, given in inputs.items():

@@ -1,9 +1,10 @@
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import spacy
 from spacy.language import Language
 
+from ..corpora.sampling import sample
 from ..errors import DenkdError
 from ..evaluation.calibration import TooFewEntities, fit_temperature
 from ..evaluation.outcomes import Scored
@@ -22,14 +23,19 @@ SCORED_SENTENCES = 1000
 
 @kinds.register("spacy-denkd.calibrate.v1")
 def create_calibrate_v1(
-    model: str, gold: str | None, title: str = "Calibrate it"
+    model: str, gold: str | None, spread: bool = False, title: str = "Calibrate it"
 ) -> "CalibrationStage":
-    return CalibrationStage(title, {"model": model} | ({"gold": gold} if gold else {}))
+    return CalibrationStage(title, {"model": model} | ({"gold": gold} if gold else {}), spread)
 
 
+@dataclass(eq=False)
 class CalibrationStage(PipelineStage):
     version = 2
     may_read = ("splitter",)
+    spread: bool = False  # its sentences are from all of the gold, and not the first
+
+    def settings(self) -> str | None:
+        return "spread" if self.spread else None
 
     def run(self) -> None:
         nlp = spacy.load(self.needs["model"].output)
@@ -47,7 +53,8 @@ class CalibrationStage(PipelineStage):
             self.save(nlp, temporary)
 
     def _calibrate(self, nlp: Language, student: Student) -> None:
-        docs = list(islice(read_docbin(self.needs["gold"].output, nlp.vocab), SCORED_SENTENCES))
+        gold = read_docbin(self.needs["gold"].output, nlp.vocab)
+        docs = sample(gold if self.spread else islice(gold, SCORED_SENTENCES), SCORED_SENTENCES, 0)
         # The source says nothing about a label that only the target's gold has.
         unknown = set(student.labels) - {entity.label_ for doc in docs for entity in doc.ents}
         scored = replace(Scored.by(nlp, docs, "Calibrating"), ignored=unknown)
