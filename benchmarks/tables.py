@@ -17,6 +17,7 @@ from spacy_denkd.evaluation.comparison import lead
 PLACE = re.compile(r"<!-- table: (\w+) -->\n(?:\|.*\n)*")
 TREEBANKS = ("pt_bosque", "da_ddt", "de_pud", "zh_gsd")
 MASAKHANER = ("swa", "yor", "hau", "ibo")
+EIGHT = (*TREEBANKS, *MASAKHANER)
 
 
 def f1(scores: Mapping[str, float]) -> str:
@@ -58,17 +59,22 @@ def seeds() -> Rows:
         yield seed, *(f1(x[part]) for part in ("all", "without REDIRECCIÓN") for x in models)
 
 
+def mean_row(rows: Sequence[Sequence[float]], digits: int) -> list[str]:
+    return ["**mean of the eight**", *(f"**{mean(x):.{digits}f}**" for x in zip(*rows, strict=True))]
+
+
 @table
 def prose() -> Rows:
-    yield "test set", "`xx_ent_wiki_sm`", "English teacher", "student", "lead", "own labels"
-    for names in (TREEBANKS, MASAKHANER):
-        found = [[*result(f"prose-{name}")["models"].values()] for name in names]
-        for name, models in zip(names, found, strict=True):
-            own = "" if name == "de_pud" else f1(labelled(name, "all")[0])
-            yield f"`{name}`", *(f1(x["all"]) for x in models), lead(models[1]["behind"]), own
-        columns = zip(*found, strict=True)
-        *_, teacher, student = means = [100 * mean(x["all"]["ents_f"] for x in c) for c in columns]
-        yield "**mean**", *(f"**{x:.2f}**" for x in means), f"**{student - teacher:+.2f}**", ""
+    yield "test set", "`xx_ent_wiki_sm`", "best single teacher", "student", "lead", "own labels"
+    rows = []
+    for name in (*EIGHT, "amh"):
+        baseline, *teachers, student = result(f"prose-{name}")["models"].values()
+        best = max(teachers, key=lambda x: x["all"]["ents_f"])
+        own = f1(labelled(name, "all")[0]) if name not in ("de_pud", "amh") else ""
+        rows.append([100 * x["all"]["ents_f"] for x in (baseline, best, student)])
+        yield f"`{name}`", *(f"{x:.2f}" for x in rows[-1]), lead(best["behind"]), own
+        if name == EIGHT[-1]:
+            yield *mean_row(rows, 2), "", ""
 
 
 @table
@@ -110,15 +116,11 @@ def reading_costs() -> Rows:
 
 
 @table
-def best() -> Rows:
-    yield "test set", "`best`", "lead over the default", "ECE"
-    for path in sorted(RESULTS.glob("best-*.json")):
-        name, found = path.stem.removeprefix("best-"), result(path.stem)
-        score, gain = found["models"]["student"]["all"], "the default cannot read it"
-        if name in (*TREEBANKS, *MASAKHANER):
-            usual = result(f"prose-{name}")["models"]["student"]["all"]
-            gain = f"{100 * (score['ents_f'] - usual['ents_f']):+.2f}"
-        yield f"`{name}`", f1(score), gain, f"{found['ece']:.3f}"
+def mending() -> Rows:
+    found = result("mending")
+    yield "label step", *(f"recall of {count} {label}" for label, count in found["names"].items())
+    for name, recall in found["recall"].items():
+        yield name if name == "none" else f"`{name}`", *(f"{100 * x:.1f}" for x in recall.values())
 
 
 @table
@@ -155,10 +157,13 @@ def typed_text() -> Rows:
 
 @table
 def uncertainty() -> Rows:
-    yield "test set", "ECE", "AUROC", "AUROC of the softmax"
-    for name in ("wikineural", *TREEBANKS, *MASAKHANER):
+    yield "test set", "ECE", "AUROC of entities", "AUROC of tokens", "that of the softmax"
+    rows = []
+    for name in EIGHT:
         found = result(f"prose-{name}")
-        yield f"`{name}`", *(f"{x:.3f}" for x in (found["ece"], *found["auroc"].values()))
+        rows.append([found["ece"], *found["auroc"].values()])
+        yield f"`{name}`", *(f"{x:.3f}" for x in rows[-1])
+    yield mean_row(rows, 3)
 
 
 @table

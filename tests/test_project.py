@@ -244,3 +244,13 @@ def test_a_hub_out_of_reach_gets_the_ways_round_it(tmp_path):
     [message] = result.stderr.splitlines()
     assert "--vars.wikiann" in message
     assert "run demo" in message
+
+
+def test_a_list_of_languages_makes_one_package(workflow, project):
+    workflow("all", "no,zh-yue", target_text="")
+    nlp = spacy.load(project / "training/no,zh-yue/model")
+    assert nlp.meta["languages"] == ["no", "zh-yue"]
+    assert list(project.glob("packages/xx_denkd_multi-*.whl"))
+    labels = sorted(x.name.rpartition("-")[0] for x in nlp.path.parent.glob("work/*.zip"))
+    assert labels == [f"{x}_{y}" for x in ("labels", "wikiann_labels") for y in ("no", "zh-yue")]
+    assert srsly.read_json(project / "metrics/no,zh-yue.json")["ents_f"] > 0.9

@@ -215,3 +215,10 @@ def test_a_name_may_hold_a_line_break(tmp_path, separator):
     else:
         path.write_text(f'"Eva\nSoto"{separator}PER\nCusco{separator}LOC')
     assert [ents(doc)[0] for doc in read_names(str(path), NLP, Reading(), {})] == FOUND
+
+
+def test_a_lists_label_is_one_however_it_is_typed(tmp_path):
+    rows = ["Jina,Aina", "a,FÁRMACO", "b,fa\u0301rmaco", "c,FÁRMACO.", "d,loc"]
+    (tmp_path / "a.csv").write_text("\n".join(rows), encoding="utf-8")
+    docs = read_names(str(tmp_path / "a.csv"), NLP, Reading(), {"loc": "LOC"})
+    assert [doc[0].ent_type_ for doc in docs] == [*["FÁRMACO"] * 3, "LOC"]

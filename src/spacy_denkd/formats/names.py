@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -26,8 +27,14 @@ def name_doc(doc: Doc, label: str) -> Doc:
     return doc
 
 
+def spelt(label: str, spellings: dict[str, str]) -> str:
+    """As it was first written. `spellings` has each label by its lower case, and gains new ones."""
+    label = unicodedata.normalize("NFKC", label).strip(". ")
+    return spellings.setdefault(label.casefold(), label)
+
+
 def read_names(name: str, nlp: Language, reading: Reading, spellings: dict[str, str]) -> list[Doc]:
-    """A doc for each name. `spellings` has each label by its lower case, and gains the new ones."""
+    """A doc for each name. The whole doc is the entity."""
     tally = Tally()
     docs: list[Doc] = []
     for file in open_files(name, [], "train", tally, any_suffix=False):
@@ -52,10 +59,10 @@ def read_names(name: str, nlp: Language, reading: Reading, spellings: dict[str, 
             is_heading = heading in _LABEL_HEADINGS or (is_lone and heading not in spellings)
             if not docs and (not cells[1:] or is_heading):
                 tally.remark("Left out {} line(s) as a title or header", line)
-            elif len(cells) < 2 or not cells[0] or not cells[1]:
+            elif len(cells) < 2 or not cells[0] or not cells[1].strip(". "):
                 raise line.fault("the row needs a name and then its label, such as: Lima,LOC")
             elif label := reading.labels(cells[1]):
-                label = spellings.setdefault(label.casefold(), label)
+                label = spelt(label, spellings)
                 docs.append(name_doc(nlp.make_doc(" ".join(cells[0].split())), label))
                 tally.read["name(s)"] += 1
             else:

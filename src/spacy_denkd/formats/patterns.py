@@ -12,7 +12,7 @@ from ..errors import DenkdError
 from .jsons import parse_json
 from .lines import Line, peek, read_lines
 from .locations import open_files
-from .names import MAX_NAMES, name_doc
+from .names import MAX_NAMES, name_doc, spelt
 from .reading import Reading, Tally
 
 _EXAMPLE = '{"label": "DATE", "pattern": [{"SHAPE": "dddd"}]}'
@@ -31,15 +31,13 @@ class Patterns:
                 head, lines = peek(read_lines(file.name, file.stream, reading.encoding_of(name)))
                 for line, row in parse_json(head, lines) if head else ():
                     row = {key.strip().lower(): value for key, value in row.items()}
-                    if not isinstance(row.get("label"), str) or not row.get("pattern"):
+                    if not (_is_label(row.get("label")) and row.get("pattern")):
                         raise line.fault(f"a row needs a label and a pattern, as in {_EXAMPLE}")
                     tally.read["pattern(s)"] += 1
                     if tally.read.total() > MAX_NAMES:
                         raise line.fault(f"a file may have {MAX_NAMES:,} patterns. Keep fewer.")
                     if label := reading.labels(row["label"].strip()):
-                        self._add(
-                            line, spellings.setdefault(label.casefold(), label), row["pattern"]
-                        )
+                        self._add(line, spelt(label, spellings), row["pattern"])
             if not tally.read:
                 raise DenkdError(f"{name} has no pattern. Write rows such as {_EXAMPLE}")
             tally.say(name)
@@ -75,3 +73,7 @@ class Patterns:
                 f"spaCy's Matcher cannot use this pattern: {cause} The text has only words and "
                 f"their spelling, with no lemma or part of speech. An example is {_EXAMPLE}"
             ) from error
+
+
+def _is_label(value: object) -> bool:
+    return isinstance(value, str) and value.isprintable() and bool(value.strip(". "))

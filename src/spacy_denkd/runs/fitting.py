@@ -1,5 +1,6 @@
 """From a method to its configured stages: before its inputs are read, and after."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ..corpora.described import Corpora
@@ -34,24 +35,21 @@ def fit(
     """It says which teachers it has chosen, and why."""
     method = method.with_settings(lang=corpora.languages)
     shape = Shape(method)
-    if not shape.main or not corpora["target"]:
+    if not shape.main:
         return sketched
-    own = [sketched.stages.get(name) for name in [*shape.first, *shape.others]]
-    others = [str(getattr(x, "encoder", None) or shape.candidates[0]) for x in own[1:]]
-    first = (
-        shape.encoders
-        if shape.is_open
-        else [str(getattr(own[0], "encoder", "")), *shape.encoders[1:]]
-    )
-    teachers = [*first, *others]
-    ballot = Ballot(
-        shape.candidates[0], {lang: [1.0] * len(teachers) for lang in corpora.languages}
-    )
-    if len(teachers) > 1 or shape.candidates[1:] or corpora.languages[1:]:
+    others = (getattr(sketched.stages[name], "encoder", None) for name in shape.others)
+    teachers = [*shape.encoders, *(x or shape.candidates[0] for x in others)]
+    given = shape.blocks[shape.main].get("shares")
+    shares = given if given and len(given) == len(teachers) else [1.0] * len(teachers)
+    ballot = Ballot(shape.candidates[0], dict.fromkeys(corpora.languages, shares))
+    has_choice = len({*teachers, *shape.candidates}) > 1 or corpora.languages[1:]
+    if has_choice and corpora["target"]:
         read = fluencies([*shape.candidates, *teachers], corpora, work, files)
-        fixed = [i for i, x in enumerate(shape.others, len(first)) if not shape.may_learn(x)]
+        others_at = enumerate(shape.others, len(shape.encoders))
+        fixed = [i for i, name in others_at if not shape.may_learn(name)]
         most = method.settings.most_teachers
-        ballot = vote(read, shape.candidates, teachers, fixed=fixed, most=most)
+        voted = vote(read, shape.candidates, teachers, fixed=fixed, most=most)
+        ballot = replace(voted, shares=ballot.shares, said=[]) if shares is given else voted
         corpora.notes += ballot.said
     shape.choose(ballot)
     shape.add_outside(corpora.knows, reading_of(method).labels)

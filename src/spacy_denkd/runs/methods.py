@@ -124,7 +124,7 @@ class Method:
         changes = {x: block for x, block in option["stages"].items() if x not in new}
         if not {self.blocks.get(x, {}).get("@stages") for x in changes} <= {TRAINS, LABELS}:
             raise DenkdError(
-                f"--{name} needs a method that trains a student, with the stages of denkd. "
+                f"--{name} needs a method that trains a student, with the stages of prose. "
                 f"{self.name} is not one."
             )
         return replace(

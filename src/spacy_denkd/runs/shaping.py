@@ -20,19 +20,23 @@ _STARTS = ("start_from", "lower_layers_from")
 class Shape:
     """Changes a copy of a method, around its main stage of labelling."""
 
+    panels: dict[str, dict[str, float]]  # for each language, the voters and their shares
+    foreign: Sequence[str]  # the languages that the student's encoder must learn
+    spared: Sequence[str]  # the labels that spelling leaves alone
+
     def __init__(self, method: Method) -> None:
-        self._method = replace(
+        self.method = replace(
             method, blocks=deepcopy(method.blocks), overrides=dict(method.overrides)
         )
-        self.blocks, self.settings = self._method.blocks, method.settings
+        self.blocks, self.settings = self.method.blocks, method.settings
         used = upstream(method.stages(), [method.outputs["model"]])
         self.labelling = [name for name in used if self.blocks[name]["@stages"] == LABELS]
         self.main = "labels" if "labels" in self.labelling else next(iter(self.labelling), "")
         models = self.blocks[self.main]["models"] if self.main else []
         self.students = [x for x in used if self.main in listed(self.blocks[x].get("soft"))]
-        self.is_open = not any(self.blocks[x].get("encoder") for x in self._lineage(models[:1]))
-        encoders = listed(self.settings.encoder)
-        self.candidates = encoders if self.is_open and self.main else encoders[:1]
+        named = [x for name in self._lineage(models[:1]) if (x := self.blocks[name].get("encoder"))]
+        # For the student's encoder, which is also that of the first model.
+        self.candidates = named[:1] or listed(self.settings.encoder)[: None if self.main else 1]
         more = listed(self.settings.more_encoders)
         if (more and not models) or (self.settings.teacher_model and not self.main):
             remedy = "Give one --encoder" if more else "Leave out --teacher-model"
@@ -40,10 +44,6 @@ class Shape:
         # The first model is made again on each of these. The others are as the method has them.
         self.encoders = [*self.candidates, *more] if models else []
         self.first, self.others = models[:1], models[1:]
-
-    @property
-    def method(self) -> Method:
-        return self._method
 
     def is_chosen(self, stage: str | None) -> bool:
         """Whether the stage's encoder is one that the target decides."""

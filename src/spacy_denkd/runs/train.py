@@ -1,7 +1,7 @@
 """`denkd train`: options fill in a method, and its stages run in the user's folder."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from ..corpora.sources import user_cache
 from ..errors import DenkdError, check_choice
 from ..evaluation.comparison import machine
 from ..formats.docbin import write_docbin
-from ..formats.reading import Several, listed
+from ..formats.reading import Several
 from ..models.devices import use_device
 from ..stages.labelling import LabellingStage
 from ..stages.training import TrainingStage
@@ -19,15 +19,13 @@ from .checks import check_encoders, check_memory, warn_of
 from .configuring import check_read
 from .driver import Plan, keyed, plan
 from .estimate import estimate_seconds
+from .filling import Filling, Name, Names
 from .fitting import depends_on_target, fit, sketch
 from .folder import check_folder, claimed, record_outputs
 from .inputs import Files, read_corpora, stored
-from .methods import Method, load_method, upstream
+from .methods import Method, upstream
 from .reporting import describe, report
 from .summary import print_corpora, print_ending, print_plan
-
-Name = str | Path
-Names = Name | Sequence[Name] | None
 
 
 @dataclass(frozen=True)
@@ -65,41 +63,7 @@ def train(
     if output is None:
         raise DenkdError("Training needs an output folder.")
     inputs = {"source": source, "target": target, "dev": dev, "gold": gold, "names": names}
-    if isinstance(corpus, Mapping):
-        inputs |= corpus
-    for pair in () if isinstance(corpus, Mapping) else listed(corpus):
-        name, _, input = pair.partition("=")
-        inputs[name] = [*_as_list(inputs.get(name)), input]
-    first, *others = _as_list(encoder) or [""]
-    if isinstance(knows := settings.get("knows"), Mapping):
-        settings["knows"] = [f"{name}={','.join(listed(x))}" for name, x in knows.items()]
-    settings |= {"lang": lang, "encoder": first or None, "more_encoders": others or None}
-    settings["patterns"] = _as_list(settings.get("patterns")) or None
-    options = ["gold"] * bool(_as_list(gold)) + ["names"] * bool(names or settings["patterns"])
-    if is_alone := no_sources and not source:
-        if not options and not settings.get("teacher_model"):
-            raise DenkdError(
-                "--no-sources leaves nothing to learn from. Give --teacher-model, --gold, --names, "
-                "--patterns or --source."
-            )
-        if settings.get("source_model"):
-            raise DenkdError("--source-model has no text under --no-sources. Give --source.")
-
-    def filled(name: str) -> Method:
-        chosen = load_method(name).with_settings(**settings)
-        is_relabelled = settings.get("source_model") and not settings.get("labels")
-        if source or is_relabelled or no_sources:  # the default one goes with the default source
-            chosen = chosen.with_inputs("dev", [])
-        if settings.get("source_model"):
-            chosen = chosen.calibrated_on_dev()
-        if is_relabelled:
-            chosen = chosen.with_inputs("source", ["en_ewt"])
-        for part, given in inputs.items():
-            chosen = chosen.with_inputs(part, _as_list(given)) if _as_list(given) else chosen
-        for option in ["no-sources"] * is_alone + options:
-            chosen = chosen.with_option(option)
-        return chosen.without_dev() if is_alone and not dev else chosen
-
+    filled = Filling(inputs, corpus, encoder, no_sources, settings | {"lang": lang})
     usual = "denkd" if settings.get("configs") else "prose"
     # A source of titles needs another method, and only reading it tells.
     for_titles = filled("denkd") if source and not method and usual == "prose" else None
@@ -212,7 +176,3 @@ def _remove_stale(work: Path, planned: Plan) -> None:
     for name, stage in planned.stages.items():
         for path in set(work.glob(f"{name}-{'?' * len(stage.key)}{stage.suffix}")) - outputs:
             (shutil.rmtree if path.is_dir() else Path.unlink)(path)
-
-
-def _as_list(names: Names) -> list[str]:
-    return [str(x) for x in ([names] if isinstance(names, str | Path) else names or []) if x]
