@@ -32,7 +32,7 @@ def main(teacher: Path, gold: str, output: Path) -> None:
     nlp, rng = spacy.load(teacher), random.Random(0)
     named = (x for x in read_records(gold, nlp) if x.doc and x.doc.ents)
     rows = [planted(nlp, record, rng) for record in islice(named, SENTENCES)]
-    for word in PLANTED["PER"].lower().split() * 3:  # so that they are usually in lower case
+    for word in PLANTED["PER"].lower().split() * 12:  # so that they are usually in lower case
         rows.append((nlp.make_doc(f"Falou de {word}, de {word} e de mais {word} sem {word}."), []))
     docs, tagger = [doc for doc, _ in rows], find_component(nlp, TaggerPipe)
     parts = np.split(np.exp(tagger.tag_scores(docs)), np.cumsum(list(map(len, docs)))[:-1])

@@ -60,7 +60,10 @@ def seeds() -> Rows:
 
 
 def mean_row(rows: Sequence[Sequence[float]], digits: int) -> list[str]:
-    return ["**mean of the eight**", *(f"**{mean(x):.{digits}f}**" for x in zip(*rows, strict=True))]
+    return [
+        "**mean of the eight**",
+        *(f"**{mean(x):.{digits}f}**" for x in zip(*rows, strict=True)),
+    ]
 
 
 @table
@@ -78,12 +81,20 @@ def prose() -> Rows:
 
 
 @table
-def articles() -> Rows:
-    swahili = result("articles-swa")["models"]
-    yield "target", "method", "F1"
-    yield "Swahili", "the default", f1(swahili["model"]["all"])
-    yield "Swahili", "`quick`", f1(swahili["quick/model"]["all"])
-    yield "Hausa", "`quick`", f1(result("quick-hau"))
+def quick() -> Rows:
+    yield "test set", "`quick`", "the default"
+    for name in ("swa", "hau"):
+        usual = result(f"prose-{name}")["models"]["student"]["all"]
+        yield f"`{name}`", f1(result(f"quick-{name}")), f1(usual)
+
+
+@table
+def supervision() -> Rows:
+    yield "Swahili student", "F1", "lead over the default"
+    names = {"names": "`--names`", "gold": "`--gold`"}
+    for way, name in names.items():
+        usual, own = result("supervision-swa")[way]["models"].values()
+        yield name, f1(own["all"]), lead(usual["behind"])
 
 
 @table

@@ -24,7 +24,7 @@ def prepared(path, **settings):
         for x in ("target", "dev", "gold")
     }
     corpora["source"] = preparation.Corpus([str(english)])
-    return preparation.prepare(corpora, blank_pipeline(), Reading(), seed=0, locate=None)
+    return preparation.Preparation(corpora, blank_pipeline(), Reading(), None, langs=["xx"])()
 
 
 def test_a_labelled_target_file_loses_its_labels(corpus):

@@ -92,9 +92,7 @@ def test_the_evaluation_report(show, nlp, docs, tmp_path):
 
 def test_the_training_report(show, nlp, docs, tmp_path):
     data = [["", "source"], [LABEL, "1"]]
-    write_training_report(
-        tmp_path / "r.html", nlp, docs, docs, lang="ar", data=data, notes=[MARKUP]
-    )
+    write_training_report(tmp_path / "r.html", nlp, docs, {"ar": docs}, data=data, notes=[MARKUP])
     page = show(tmp_path / "r.html")
     assert [row[:2] for row in rows(page, "Found in the target")] == [[LABEL, "1"], ["LOC", "3"]]
     assert rows(page, "The least certain examples")[0] == [f"{MARKUP} Ana", LABEL, "0.65"]

@@ -11,8 +11,8 @@ from spacy.training import Example
 
 from spacy_denkd.export.pipeline import to_int8, words_to_keep
 from spacy_denkd.models.sampling import sample
-from spacy_denkd.nn.pieces import settle
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
+from spacy_denkd.text.settling import settle
 
 # The model tags what is between the braces.
 NAMES = {
@@ -72,7 +72,7 @@ def test_brackets_and_quotes_are_always_paired():
 def test_a_token_inside_a_piece_goes_on_with_its_entity_and_an_unread_one_is_none():
     logits = torch.tensor([0.2, 0.5, 0.1, 0.15, 0.05]).log().expand(4, 1, 5)
     vectors = torch.tensor([[1.0, 2], [1, 2], [1, 2], [0, 0]])
-    found = settle(logits, vectors, torch.tensor([False, True, False, True])).softmax(dim=-1)
+    found = settle(torch, logits, vectors, torch.tensor([False, True, False, True])).softmax(dim=-1)
     first = [0.2, 0.5, 0.1, 0.15, 0.05]
     expected = [first, [0.2, 0, 0.6, 0, 0.2], first, [1, 0, 0, 0, 0]]
     assert found[:, 0].numpy() == pytest.approx(np.array(expected), abs=1e-6)

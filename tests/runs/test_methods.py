@@ -227,7 +227,8 @@ bert.training.optimizer.head_learn_rate.rate = 0.02
 
 
 def test_two_sources_two_encoders_and_a_second_round_are_one_config(train, tmp_path, cache):
-    boats = write_columns(tmp_path / "boats.conll", [(["we", "today"], ["O", "B-DATE"])] * 30)
+    dated = [(x, ["B-DATE" if w == "today" else "O" for w in x]) for x, _ in sentences(30, 3)]
+    boats = write_columns(tmp_path / "boats.conll", dated)
     files = {"english": train.folder / "en.conll", "boats": boats, "news": train.folder / "2.conll"}
     other = save_encoder(tmp_path / "other", "xlm-roberta")
     text = TWO_SOURCES_TWO_ENCODERS_TWO_ROUNDS.format(**files, other=other)

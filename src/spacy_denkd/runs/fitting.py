@@ -58,7 +58,7 @@ def fit(
     run = configure(shape.method)
     for stage in (run.stages.get(name) for name in shape.students):
         if isinstance(stage, TrainingStage):
-            _fit_student(stage, shape.spared, is_multilingual=bool(corpora.languages[1:]))
+            _fit_student(stage, [*shape.spared], is_multilingual=bool(corpora.languages[1:]))
     return run
 
 
