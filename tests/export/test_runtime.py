@@ -69,6 +69,7 @@ def test_two_exports_tag_without_torch(wheels, tmp_path):
         "regex",
         "spacy-denkd-runtime",
     }
+    assert not [x for x in asked if x.name == "tokenizers" and "1.0.1" in x.specifier]
     program, packages = environment(tmp_path, wheels)
     for library in needed(asked, {}).values():
         for top in {x.parts[0] for x in library.files} - {"..", "__pycache__"}:

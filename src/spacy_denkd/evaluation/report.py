@@ -42,7 +42,10 @@ def write_training_report(
     evaluation = evaluate(nlp, as_records(dev), total=len(dev), labels=Relabelling({}, unused))
     most = max(_LEAST_SENTENCES, _TARGET_SENTENCES // max(1, len(target)))
     shown = {lang: docs[:: -(len(docs) // -most) or 1] for lang, docs in target.items()}
-    mentions, languages = [], [["language", "sentences", "entities in 100", "mean confidence"]]
+    mentions, languages = (
+        [],
+        [["language", "sentences", "entities per 100 sentences", "mean confidence"]],
+    )
     with progress_bar(
         "Tagging the target", tagged := sum(map(len, shown.values())), "texts"
     ) as bar:
