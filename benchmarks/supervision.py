@@ -52,7 +52,8 @@ def main(
     is_new = way.startswith("date")
     pool = list(read_records(train, nlp, Reading.of([], ignore=OLD if is_new else NEW)))
     counts = Counter((x.text, x.label_) for y in pool if y.doc for x in y.doc.ents)
-    names = random.Random(0).sample(sorted(counts), min(len(counts), DATES if is_new else NAMES))
+    usual = sorted(dict(name for name, _ in reversed(counts.most_common())).items())
+    names = random.Random(0).sample(usual, min(len(usual), DATES if is_new else NAMES))
     given: dict[str, Any] = {"source_model": model, "labels": NEW}
     if way.endswith("names"):
         given = {"names": folder / "names.csv"}

@@ -15,6 +15,7 @@ from tokenizers import Tokenizer
 from spacy_denkd import DenkdError
 from spacy_denkd.export.pipeline import to_int8
 from spacy_denkd.models.onnx import require
+from spacy_denkd.nn.dense import forget_layouts
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 from spacy_denkd.text.pieces import Piecer
 from spacy_denkd.text.vocabulary import trim
@@ -86,6 +87,23 @@ def test_scores_are_close_to_torchs_and_padding_does_not_move_them(kind, tmp_pat
     assert together == pytest.approx(scores(nlp, docs), abs=0.03)
     alone = np.concatenate([scores(int8, [doc]) for doc in docs])
     assert np.abs(alone - together).mean() < 1e-4
+
+
+def test_a_channel_that_dwarfs_the_others_does_not_blur_them(tmp_path):
+    nlp = untrained(save_encoder(tmp_path, "xlm-roberta", contextual=True))
+    last = tok2vec(nlp).shims[0].module.layers[-1]
+    last.attention_norm.bias.data[0] = 300
+    last.expand.weight.data[:, 0] = 0
+    last.contract.bias.data[0] = -300
+    forget_layouts(last)
+    docs = list(gold_docs(nlp.vocab, 12))
+    assert scores(to_int8(nlp), docs) == pytest.approx(scores(nlp, docs), abs=0.03)
+
+
+def test_a_trimmed_export_is_checked_on_its_own_language(denkd, run, tmp_path, capsys):
+    (tmp_path / "few.txt").write_text(TEXT)
+    assert denkd("export", run.student, tmp_path / "int8", "--trim-to", tmp_path / "few.txt") == 0
+    assert "few.txt, 100.0% of 6 tokens" in capsys.readouterr().out
 
 
 def test_threads_that_take_a_batch_each_give_the_same_scores(tmp_path, monkeypatch):

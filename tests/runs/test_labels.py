@@ -82,6 +82,8 @@ def test_a_model_adds_the_labels_that_are_asked_of_it(train, option):
     assert train(option, "ruler", "--labels", "DATE") == 0
     assert found() == FOUND
     assert "FAC" not in spacy.load("out/model").get_pipe("ner").labels
+    steps = spacy.util.load_config("out/work/student.cfg")["corpora"]["train"]["steps"]
+    assert steps["mend"]["spare"] == ["DATE"]  # a date may well be in lower case
 
 
 def test_a_teacher_model_alone_needs_no_source(train, run, cache, denkd):
@@ -156,3 +158,6 @@ def test_pick_finds_sentences_for_a_label_that_the_model_lacks(train, denkd, run
     assert "finds no DATE" in denkd(*command, "--label", "DATE")
     assert "has no LAW" in denkd(*command, "--label", "LAW", "--names", "seeds.csv")
     assert "seeds of --label" in denkd(*command, "--names", "seeds.csv")
+    assert denkd("export", run.student, "light", "--check-on", "raw.txt") == 0
+    asked = ("pick", "light", "raw.txt", "--label", "DATE", "--names", "seeds.csv")
+    assert "cannot look for DATE" in denkd(*asked)

@@ -181,6 +181,7 @@ def test_a_second_teacher_and_a_second_round_are_a_config(train, tmp_path):
         (ON + 'teacher = {"start_from": "student"}', "stages read each other"),
         (ON + 'adapt = {"@stages": "train"}', "@stages must be one of: .*spacy-denkd.train.v1"),
         (ON + 'adapt = {"silver": "target"}', r"\[stages.adapt\].*silver"),
+        (ON + 'labels = {"models": []}', '"Label the target" has no model'),
         (ON + 'adapt = {"config": "mine.cfg"}', "mine.cfg is missing"),
     ],
 )

@@ -18,7 +18,6 @@ class Seeds:
     """Known names, each a doc that is one entity."""
 
     def __init__(self, names: Sequence[Doc]) -> None:
-        self.names = names
         self._matcher = PhraseMatcher(names[0].vocab)
         for name in names:
             self._matcher.add(name[0].ent_type_, [name])
@@ -41,11 +40,14 @@ class Likeness:
     def __init__(self, known: Floats, usual: Floats) -> None:
         self.centre = usual.mean(axis=0)
         self.scale = usual.std(axis=0) + 1e-6
-        self.direction = self._unit(self._unit(known).mean(axis=0) * self.scale + self.centre)
+        self.direction = _unit(self._moved(known).mean(axis=0))
 
     def __call__(self, vectors: Floats) -> Floats:
-        return self._unit(vectors) @ self.direction
+        return self._moved(vectors) @ self.direction
 
-    def _unit(self, vectors: Floats) -> Floats:
-        moved = (vectors - self.centre) / self.scale
-        return moved / np.maximum(np.linalg.norm(moved, axis=-1, keepdims=True), 1e-9)
+    def _moved(self, vectors: Floats) -> Floats:
+        return _unit((vectors - self.centre) / self.scale)
+
+
+def _unit(vectors: Floats) -> Floats:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)

@@ -21,10 +21,11 @@ from ..formats.tagged import parse_tag
 from ..models.encoder import autocast
 from ..nn.pretrained import from_pretrained
 from ..pipeline.targets import SoftLabels
+from ..support.batching import by_doc
 from ..support.fingerprints import files_fingerprint
 from ..text import tags
 from ..text.tags import BEGINS, INSIDES, Floats
-from .tagging import entity_labels, students
+from .tagging import entity_labels, finders, students
 
 _DOCS_AT_ONCE, _BATCH_SIZE, _STRIDE = 256, 16, 16
 
@@ -95,13 +96,12 @@ def _load(name: str) -> tuple[list[str], Callable[[Sequence[Doc]], Iterable[Floa
 
 
 def _by_spacy(nlp: Language, labels: list[str], docs: Sequence[Doc]) -> Iterator[Floats]:
-    finders = [x for x in nlp.pipe_names if "doc.ents" in nlp.get_pipe_meta(x).assigns]
-    if nlp.pipe_names[:1] == finders == [x.name for x in students(nlp)]:
+    if nlp.pipe_names[:1] == finders(nlp) == [x.name for x in students(nlp)]:
         student = students(nlp)[0]
         scores = student.tag_scores([without_annotation(doc, nlp.vocab) for doc in docs])
         rows = torch.as_tensor(scores / student.temperature).softmax(dim=1).numpy()
         rows = SoftLabels(student.labels, rows, rows[:, 0]).over(labels)
-        yield from np.split(rows, np.cumsum(list(map(len, docs)))[:-1])
+        yield from by_doc(rows, docs)
         return
     with nlp.memory_zone():
         found = [

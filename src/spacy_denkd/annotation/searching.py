@@ -7,8 +7,10 @@ import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..errors import DenkdError
 from ..formats.records import Record
 from ..formats.sentences import raw_sentences
+from ..pipeline.exported import Exported
 from ..pipeline.recogniser import Recogniser
 from ..pipeline.tagging import find_component
 from .likeness import Likeness, Seeds, word_vectors
@@ -32,7 +34,13 @@ class Search:
     """It marks the seeds alone, so that the corrected file knows just their label."""
 
     def __init__(self, nlp: Language, names: Sequence[Doc], text: Sequence[Doc]) -> None:
-        self.tok2vec = find_component(nlp, Recogniser).model.get_ref("tok2vec")
+        student, label = find_component(nlp, Recogniser), names[0][0].ent_type_
+        if isinstance(student, Exported) and label not in student.labels:
+            raise DenkdError(
+                f"An export scores only its own labels, so it cannot look for {label}. "
+                "Name the pipeline that it was made from."
+            )
+        self.tok2vec = student.model.get_ref("tok2vec")
         self.seeds = Seeds(names)
         # A seed that the text lacks is read alone.
         holding = [doc for doc in text if self.seeds(doc)][:_SHOWN] or list(names[:_SHOWN])

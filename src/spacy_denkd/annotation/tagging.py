@@ -59,10 +59,10 @@ def students(nlp: Language) -> list[Recogniser]:
     return [component for _, component in nlp.pipeline if isinstance(component, Recogniser)]
 
 
+def finders(nlp: Language) -> list[str]:
+    """The names of the components that set entities."""
+    return [name for name in nlp.pipe_names if "doc.ents" in nlp.get_pipe_meta(name).assigns]
+
+
 def entity_labels(nlp: Language) -> set[str]:
-    return {
-        label
-        for name in nlp.pipe_names
-        if "doc.ents" in nlp.get_pipe_meta(name).assigns
-        for label in nlp.pipe_labels.get(name, ())
-    }
+    return {label for name in finders(nlp) for label in nlp.pipe_labels.get(name, ())}

@@ -1,6 +1,5 @@
 import shutil
-from importlib.resources import files
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -19,7 +18,8 @@ def export(
     model: Model,
     output: Annotated[Path, typer.Argument(help="The folder for the int8 pipeline.")],
     check_on: Annotated[
-        str | None, typer.Option(help="Text to compare the two on. Default: a built-in sample.")
+        str | None,
+        typer.Option(help="Text to compare the two on. Default: --trim-to, or a sample."),
     ] = None,
     trim_to: Annotated[
         str | None, typer.Option(help="Text in your language, to trim the vocabulary to.")
@@ -31,7 +31,7 @@ def export(
     encoding: Encoding = None,
 ) -> None:
     """Save a pipeline in int8, which is faster on a CPU, smaller, and needs no torch."""
-    from ..export.pipeline import compare, to_int8, words_to_keep
+    from ..export.pipeline import compare, sample_texts, to_int8, words_to_keep
     from ..formats import read_docs
     from ..formats.reading import Reading
     from ..pipeline.privacy import save_pipeline
@@ -48,19 +48,20 @@ def export(
     if getattr(student, "mc_samples", 0):
         print("The export has mc_samples = 0: an int8 encoder has no dropout.")
         student.mc_samples = 0
-    if check_on:
-        docs = read_docs(check_on, nlp, reading, tags=False)
+    texts, words = sample_texts(), None
+    # A trimmed vocabulary no longer suits the sample's other languages.
+    if checked := check_on or trim_to:
+        docs = read_docs(checked, nlp, reading, tags=False)
         texts = [doc.text for doc in islice(docs, _CHECKED_SENTENCES)]
-    else:
-        texts = (files("spacy_denkd.export") / "sample.txt").read_text("utf-8").splitlines()
-    words = None
     if trim_to:
-        words = set(words_to_keep(read_docs(trim_to, nlp, reading, tags=False)))
+        rest = docs if trim_to == checked else read_docs(trim_to, nlp, reading, tags=False)
+        first = map(nlp.make_doc, texts if trim_to == checked else ())
+        words = set(words_to_keep(chain(first, rest)))
     # The slow work is done elsewhere, so that a kill leaves nothing beside the output.
     with TemporaryDirectory() as folder:
         save_pipeline(to_int8(nlp, words), saved := Path(folder, "int8"))
         agreement = compare(nlp, load_pipeline(saved), texts)
-        print(f"On {check_on or 'a built-in sample in many languages'}, {agreement}")
+        print(f"On {checked or 'a built-in sample in many languages'}, {agreement}")
         if agreement.same_tags < _LEAST_AGREEMENT:
             raise DenkdError(
                 f"Under {_LEAST_AGREEMENT:.0%} of the tags agree, so nothing was saved. Give "

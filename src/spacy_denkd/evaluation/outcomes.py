@@ -12,6 +12,7 @@ from ..formats.docbin import without_annotation
 from ..pipeline.decoding import Lattice, Prediction
 from ..pipeline.tagging import TagPipe, find_component
 from ..pipeline.targets import word_mask
+from ..support.batching import by_doc
 from ..support.progress import progress_bar
 from ..text.tags import Bools, Floats
 
@@ -49,8 +50,7 @@ class Scored:
         with progress_bar(description, len(gold), "docs") as bar:
             for batch in minibatch(gold, size=256):
                 docs = nlp.pipe((without_annotation(d, nlp.vocab) for d in batch), disable=others)
-                flat = component.tag_scores(list(docs))
-                scores += np.split(flat, np.cumsum([len(doc) for doc in batch])[:-1])
+                scores += by_doc(component.tag_scores(list(docs)), batch)
                 bar.update(len(batch))
         return cls(gold, component.labels, scores)
 

@@ -4,8 +4,9 @@ ONNX Runtime's own quantiser takes one scale for all the activations of a batch,
 result moves with its neighbours. Here each piece has its own scale.
 """
 
+from collections.abc import Iterable, Mapping
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,9 @@ from torch import Tensor, nn
 
 from ..nn.bert import Layer, PackedBert
 from ..nn.heads import Head
+from ..nn.packing import Packed
 from ..text.tags import Floats, Ints
+from .smoothing import Smoothing, smoothings
 
 _MICROSOFT = "com.microsoft"  # the domain of ONNX Runtime's fused operators
 # Without VNNI, two products of a weight and an activation of up to 255 are summed in 16 bits.
@@ -22,18 +25,18 @@ MAX_WEIGHT = 63
 _MAX_ACTIVATION = 127
 
 
-def build_graph(encoder: PackedBert, head: Head, kept: Ints) -> bytes:
+def build_graph(encoder: PackedBert, head: Head, kept: Ints, sample: Iterable[Packed]) -> bytes:
     """Only the pieces in `kept` get an embedding, and their places there are their ids.
 
     Inputs: ids (windows, length), lengths (windows,), and firsts (words,), which are indices
     into the flattened ids. The output is the logits of each word.
     """
-    graph = _Graph()
+    graph = _Graph(smoothings(encoder, sample))
     states = graph.embed(encoder, kept)
     for layer in encoder.layers:
         assert isinstance(layer, Layer)
         states = graph.layer(layer, states, firsts_only=layer is encoder.layers[-1])
-    hidden = graph.op("Gemm", states, head.hidden.weight, head.hidden.bias, transB=1)
+    hidden = graph.op("Gemm", states.name, head.hidden.weight, head.hidden.bias, transB=1)
     hidden = graph.op("Relu", hidden)
     logits = graph.op("Gemm", hidden, head.output.weight, head.output.bias, transB=1)
     inputs = [
@@ -57,10 +60,16 @@ def quantise_rows(matrix: Floats, largest: int) -> tuple[NDArray[np.int8], Float
     return np.rint(matrix / scales[:, None]).astype(np.int8), scales.astype(np.float32)
 
 
-class _Graph:
-    """Nodes in the making. A value is its name, and states are (pieces, width)."""
+class _States(NamedTuple):
+    name: str  # of a value, (pieces, width)
+    smoothing: Smoothing
 
-    def __init__(self) -> None:
+
+class _Graph:
+    """Nodes in the making. A value is its name."""
+
+    def __init__(self, by_norm: Mapping[nn.Module, Smoothing]) -> None:
+        self._by_norm = by_norm
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self._names = (f"v{i}" for i in count())
@@ -72,7 +81,7 @@ class _Graph:
         self.nodes.append(helper.make_node(kind, names, [output := next(self._names)], **settings))
         return output
 
-    def embed(self, encoder: PackedBert, kept: Ints) -> str:
+    def embed(self, encoder: PackedBert, kept: Ints) -> _States:
         table, scales = quantise_rows(
             _array(encoder.pieces.weight)[kept].astype(np.float32), _MAX_ACTIVATION
         )
@@ -84,34 +93,41 @@ class _Graph:
         self._in_windows = self.op("Concat", self.op("Shape", "ids"), np.array([-1]), axis=0)
         return self._norm(states, encoder.norm)
 
-    def layer(self, layer: Layer, states: str, *, firsts_only: bool) -> str:
-        parts = (layer.query, layer.key, layer.value)
-        q, k, v = (self.op("Reshape", x, self._in_windows) for x in self._products(states, *parts))
-        bias = np.concatenate([_array(part.bias) for part in parts])
+    def layer(self, layer: Layer, states: _States, *, firsts_only: bool) -> _States:
+        parts = map(states.smoothing.of_dense, (layer.query, layer.key, layer.value))
+        weights, biases = zip(*parts, strict=True)
+        products = self._products(states.name, *weights)
         attended = self.op(
             "MultiHeadAttention",
-            *(q, k, v, bias, "lengths"),
+            *(self.op("Reshape", x, self._in_windows) for x in products),
+            *(np.concatenate(list(map(_array, biases))), "lengths"),
             num_heads=layer.heads,
             domain=_MICROSOFT,
         )
         attended = self.op("Flatten", attended, axis=2)
         if firsts_only:
-            states, attended = (self.op("Gather", x, "firsts") for x in (states, attended))
+            states = states._replace(name=self.op("Gather", states.name, "firsts"))
+            attended = self.op("Gather", attended, "firsts")
         states = self._add_and_norm(states, attended, layer.mix, layer.attention_norm)
-        [inner] = self._products(states, layer.expand)
-        inner = self.op("BiasGelu", inner, layer.expand.bias, domain=_MICROSOFT)
+        weight, bias = states.smoothing.of_dense(layer.expand)
+        inner = self.op("BiasGelu", *self._products(states.name, weight), bias, domain=_MICROSOFT)
         return self._add_and_norm(states, inner, layer.contract, layer.output_norm)
 
-    def _add_and_norm(self, states: str, input: str, dense: nn.Linear, norm: nn.LayerNorm) -> str:
-        [product] = self._products(input, dense)
+    def _add_and_norm(
+        self, states: _States, input: str, dense: nn.Linear, norm: nn.LayerNorm
+    ) -> _States:
+        centre, scale = states.smoothing
+        change = self.op("Add", *self._products(input, dense.weight), dense.bias + centre)
         # On a CPU, the fused SkipLayerNormalization is slower than its parts.
-        return self._norm(self.op("Add", self.op("Add", product, dense.bias), states), norm)
+        return self._norm(self.op("Add", change, self.op("Mul", states.name, scale)), norm)
 
-    def _norm(self, states: str, norm: nn.LayerNorm) -> str:
-        return self.op("LayerNormalization", states, norm.weight, norm.bias, epsilon=norm.eps)
+    def _norm(self, states: str, norm: nn.LayerNorm) -> _States:
+        own = self._by_norm[norm]
+        normed = self.op("LayerNormalization", states, *own.of_norm(norm), epsilon=norm.eps)
+        return _States(normed, own)
 
-    def _products(self, input: str, *layers: nn.Linear) -> list[str]:
-        """The input times each layer's weight. The operators that follow add the biases."""
+    def _products(self, input: str, *weights: Tensor) -> list[str]:
+        """The input times each weight. The operators that follow add the biases."""
         largest = self.op("ReduceMax", self.op("Abs", input), axes=[1], keepdims=0)
         scales = self.op("Div", self.op("Max", largest, np.float32(1e-12)), np.float32(127))
         zero = np.array([_MAX_ACTIVATION + 1], dtype=np.uint8)
@@ -119,8 +135,7 @@ class _Graph:
         integers = self.op("QuantizeLinear", input, scales, zeros, axis=0)
         scales = self.op("Unsqueeze", scales, np.array([1]))
         products = []
-        for layer in layers:
-            weight, weight_scales = quantise_rows(_array(layer.weight), MAX_WEIGHT)
+        for weight, weight_scales in (quantise_rows(_array(x), MAX_WEIGHT) for x in weights):
             product = self.op(
                 "MatMulIntegerToFloat",
                 *(integers, weight.T, np.float32(1), weight_scales, zero[0]),

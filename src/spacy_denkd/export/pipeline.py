@@ -1,5 +1,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from importlib.resources import files
 
 import numpy as np
 from spacy.language import Language
@@ -66,7 +67,9 @@ def to_int8(nlp: Language, trim_to: Iterable[str] | None = None) -> Language:
     exported.cfg.update(student.cfg)
     [shim] = exported.model.shims
     assert isinstance(shim, OnnxShim)
-    shim.take(build_graph(source.module, heads_of(student.model).module.heads[0], kept), tokenizer)
+    sample = (batch for *_, batch in source.batches(list(map(nlp.make_doc, sample_texts()))))
+    head = heads_of(student.model).module.heads[0]
+    shim.take(build_graph(source.module, head, kept, sample), tokenizer)
     # The others come last: as it loads, an entity ruler runs the components before it.
     copy.from_bytes(nlp.to_bytes(exclude=[student.name]), exclude=[student.name])
     copy.meta["requirements"] = [*copy.meta.get("requirements", []), "onnxruntime>=1.20"]
@@ -75,6 +78,11 @@ def to_int8(nlp: Language, trim_to: Iterable[str] | None = None) -> Language:
     copy.meta["notes"] = f"{copy.meta.get('notes', '')} {_SCORES}".strip()
     copy.meta.pop("denkd_key", None)  # it is not the output of a stage of `denkd train`
     return copy
+
+
+def sample_texts() -> list[str]:
+    """A few sentences in many languages."""
+    return (files(__package__) / "sample.txt").read_text("utf-8").splitlines()
 
 
 def words_to_keep(docs: Iterable[Doc]) -> Iterator[str]:

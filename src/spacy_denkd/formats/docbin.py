@@ -16,9 +16,14 @@ from .skimming import Limit
 DOCBIN_LIMIT = Limit(50_000_000, "tokens", "A DocBin holds no more: split the input.")
 
 
-def read_docbin(path: Path, vocab: Vocab) -> Iterator[Doc]:
+def read_docbin(path: Path, vocab: Vocab, about: int = 0) -> Iterator[Doc]:
+    """With `about`, only that many or a few fewer, at even steps."""
     with path.open("rb") as stream:
-        return _load(str(path), stream).get_docs(vocab)
+        docbin = _load(str(path), stream)
+    if about:
+        for name in ("tokens", "spaces", "cats", "span_groups", "user_data", "flags"):
+            setattr(docbin, name, (x := getattr(docbin, name))[:: -(-len(x) // about) or 1])
+    return docbin.get_docs(vocab)
 
 
 def read_docbin_records(name: str, stream: IO[bytes], request: Request) -> Iterator[Record]:

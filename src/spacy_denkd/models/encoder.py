@@ -18,7 +18,7 @@ from ..nn.bert import PackedBert
 from ..nn.cpu import has_native_bf16
 from ..nn.dense import forget_layouts
 from ..nn.packing import Packed, pack
-from ..support.batching import by_size
+from ..support.batching import by_doc, by_size
 from ..support.fingerprints import public_name
 from ..text.pieces import Piecer
 from ..text.tags import Ints
@@ -168,15 +168,14 @@ def _init(model: Model, X: Any = None, Y: Any = None) -> None:
 
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
     vectors, backprop = encode(model, docs, is_train)
-    by_doc = model.ops.xp.split(vectors, np.cumsum([len(doc) for doc in docs]).tolist())[:-1]
-    return by_doc, lambda d_vectors: backprop(model.ops.xp.concatenate(d_vectors))
+    return by_doc(vectors, docs), lambda d_vectors: backprop(model.ops.xp.concatenate(d_vectors))
 
 
 def _lower_vectors(model: Model, docs: list[Doc]) -> list[Floats2d]:
     """Those of the layer that is two thirds of the way up."""
     states = encode(model, docs, False, layers=True)[0][:, :-1]
     vectors = states[:, max(0, 2 * states.shape[1] // 3 - 1)].copy()
-    return model.ops.xp.split(vectors, np.cumsum([len(doc) for doc in docs]).tolist())[:-1]
+    return by_doc(vectors, docs)
 
 
 def encode(

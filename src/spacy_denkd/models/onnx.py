@@ -15,7 +15,7 @@ from thinc.api import Model, Shim
 from thinc.types import Floats2d
 
 from ..errors import DenkdError, check_range
-from ..support.batching import by_size
+from ..support.batching import by_doc, by_size
 from ..text.pieces import Piecer, Window
 from ..text.tags import Floats, Ints
 from .windows import Windowing, pieces_in, tagged_pieces
@@ -160,8 +160,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     if is_train:
         refuse_training()
     vectors = model.ops.xp.asarray(cast(OnnxShim, model.shims[0]).run(docs))
-    ends = np.cumsum([len(doc) for doc in docs]).tolist()
-    return model.ops.xp.split(vectors, ends)[:-1], refuse_training
+    return by_doc(vectors, docs), refuse_training
 
 
 def refuse_training(*_: object) -> NoReturn:

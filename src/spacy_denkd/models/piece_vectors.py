@@ -17,6 +17,7 @@ from ..defaults import DEFAULT_ENCODER
 from ..errors import DenkdError, check_range
 from ..nn.bert import PackedBert
 from ..nn.pretrained import load_pretrained
+from ..support.batching import by_doc
 from ..text.pieces import MAX_WORD_CHARACTERS, Piecer
 from ..text.tags import Floats
 from ..text.vocabulary import trim
@@ -147,5 +148,4 @@ def _init(model: Model, X: Any = None, Y: Any = None) -> None:
 
 def _by_doc(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
     vectors, backprop = model.layers[0](docs, is_train)
-    by_doc = model.ops.xp.split(vectors, np.cumsum([len(doc) for doc in docs]).tolist())[:-1]
-    return by_doc, lambda d_vectors: backprop(model.ops.xp.concatenate(d_vectors))
+    return by_doc(vectors, docs), lambda d_vectors: backprop(model.ops.xp.concatenate(d_vectors))

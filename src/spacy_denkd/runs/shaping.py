@@ -117,9 +117,9 @@ class Shape:
             decides["tune_names"] = new
         if decides := {name: labels for name, labels in decides.items() if labels}:
             self.blocks[self.main]["decides"] = decides
-        # Spelling mends the habits of teachers that know only other languages.
+        # Spelling mends the names of teachers that know only other languages. A date is no name.
         outside = (knows.get(name, ()) for name in listed(self.settings.teacher_model))
-        self.spared = sorted({*gold, *new}.union(*outside))
+        self.spared = sorted({*gold, *new, *parted(listed(self.settings.labels))}.union(*outside))
 
     def split_languages(self) -> None:
         """Each language gets its own adapted teachers, votes and file of labels."""

@@ -4,7 +4,6 @@ from itertools import islice
 import spacy
 from spacy.language import Language
 
-from ..corpora.sampling import sample
 from ..errors import DenkdError
 from ..evaluation.calibration import TooFewEntities, fit_temperature
 from ..evaluation.outcomes import Scored
@@ -19,6 +18,9 @@ from ..support.progress import msg
 from .base import PipelineStage, kinds
 
 SCORED_SENTENCES = 1000
+# The student is surer of its sources than it should be of another language. This had the least
+# calibration error on the validation splits of seven.
+_LEAST_ABROAD = 1.3
 
 
 @kinds.register("spacy-denkd.calibrate.v1")
@@ -32,10 +34,14 @@ def create_calibrate_v1(
 class CalibrationStage(PipelineStage):
     version = 2
     may_read = ("splitter",)
-    spread: bool = False  # its sentences are from all of the gold, and not the first
+    spread: bool = False  # the gold is in several languages, one after the other
 
-    def settings(self) -> str | None:
-        return "spread" if self.spread else None
+    @property
+    def scored(self) -> int:
+        return SCORED_SENTENCES // (1 + self.spread)
+
+    def settings(self) -> float | None:
+        return _LEAST_ABROAD if self.spread else None
 
     def run(self) -> None:
         nlp = spacy.load(self.needs["model"].output)
@@ -53,8 +59,8 @@ class CalibrationStage(PipelineStage):
             self.save(nlp, temporary)
 
     def _calibrate(self, nlp: Language, student: Student) -> None:
-        gold = read_docbin(self.needs["gold"].output, nlp.vocab)
-        docs = sample(gold if self.spread else islice(gold, SCORED_SENTENCES), SCORED_SENTENCES, 0)
+        gold = read_docbin(self.needs["gold"].output, nlp.vocab, self.scored * self.spread)
+        docs = list(islice(gold, self.scored))
         # The source says nothing about a label that only the target's gold has.
         unknown = set(student.labels) - {entity.label_ for doc in docs for entity in doc.ents}
         scored = replace(Scored.by(nlp, docs, "Calibrating"), ignored=unknown)
@@ -64,6 +70,7 @@ class CalibrationStage(PipelineStage):
                 "Give it more labelled text or more steps, and check the encoder and the rates."
             )
         try:
-            student.temperature = fit_temperature(scored, student.decoding)
+            floor = {"least": _LEAST_ABROAD} if self.spread else {}
+            student.temperature = fit_temperature(scored, student.decoding, **floor)
         except TooFewEntities:
             msg.warn("The development text has too few entities, so confidence is not calibrated.")

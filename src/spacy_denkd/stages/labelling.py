@@ -1,5 +1,5 @@
 import gc
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from ..errors import DenkdError, check_range
 from ..formats.docbin import read_docbin
 from ..methods.pooling import pooled
 from ..support.fingerprints import fingerprint
-from .base import Stage, Stored, joined_corpus, kinds
+from .base import Options, Stage, Stored, joined_corpus, kinds
 from .soft_labels import label
 
 
@@ -75,6 +75,11 @@ class LabellingStage(Stage):
             "seed": self.options.seed,
             "plain": self.options.plain or not PLAIN.isdisjoint(self.arrays),
         }
+
+    def bind(self, needs: Mapping[str, Stage | Stored], options: Options) -> None:
+        if not self.shares:  # only now, because an option may bring the first of them
+            raise DenkdError(f'"{self.title}" has no model. List stages in its models.')
+        super().bind(needs, options)
 
     def settings(self) -> dict[str, Any]:
         return self.passes | ({"votes": [self.shares, self.voices]} if self.shares[1:] else {})

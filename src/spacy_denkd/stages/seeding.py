@@ -18,6 +18,7 @@ from ..errors import check_range
 from ..formats.docbin import read_docbin, write_docbin
 from ..models.encoder import build_encoder_v2
 from ..pipeline.targets import know_only
+from ..support.batching import by_doc
 from ..support.fingerprints import files_fingerprint
 from .base import Stage, joined_corpus, kinds
 
@@ -78,7 +79,7 @@ class SeedingStage(Stage):
         for label in self.labels:
             alike = Likeness(vectors[listed == label], vectors)(vectors)
             is_unknown |= alike > np.quantile(alike[listed == ""], 1 - self.unknown)
-        parts = np.split(is_unknown & (listed == ""), np.cumsum(list(map(len, docs)))[:-1])
+        parts = by_doc(is_unknown & (listed == ""), docs)
         for (doc, spans), part in zip(found, parts, strict=True):
             doc.set_ents(spans, missing=[doc[i : i + 1] for i in np.flatnonzero(part).tolist()])
             know_only(doc, self.labels)

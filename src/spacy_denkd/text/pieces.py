@@ -1,6 +1,6 @@
 """From words to an encoder's pieces, and from pieces to windows."""
 
-import json
+import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -122,8 +122,10 @@ class Piecer:
 
     @cached_property
     def _unknown(self) -> int | None:
-        model = json.loads(self.tokenizer_json)["model"]
-        return model.get("unk_id", self._tokenizer.token_to_id(model.get("unk_token") or ""))
+        # A Unigram model does not tell its own, and parsing the whole vocabulary takes a second.
+        if found := re.search(rb'"unk_id":\s*(\d+)', self._json):
+            return int(found[1])
+        return self._tokenizer.token_to_id(getattr(self._tokenizer.model, "unk_token", "") or "")
 
     def is_unknown(self, word: str) -> bool:
         """Whether the piece that stands for the word is the one for unknown text."""

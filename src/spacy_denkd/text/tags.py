@@ -11,7 +11,7 @@ few, Python's floats are several times as quick as calls of numpy. A text never 
 nothing passes from one text to the next.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import add, mul
 
 import numpy as np
@@ -74,9 +74,9 @@ def best_path(scores: Floats, lengths: Sequence[int]) -> Ints:
     """The most probable legal tags, (words,), by Viterbi's algorithm."""
     best = _log_weights(scores, lengths)
     # For each label, how far the best path with an open entity is behind the best of all.
-    behind, handed = [0.0] * (best.shape[1] // 2), []
+    behind, handed = [0.0] * (best.shape[1] // 2), list[float]()
     for outside, begins, insides in _by_prefix(best):
-        handed.append(behind)
+        handed += behind
         ends = list(map(max, begins, map(add, insides, behind)))
         top = max([outside, *ends])
         behind = [end - top for end in ends]
@@ -92,22 +92,22 @@ def best_path(scores: Floats, lengths: Sequence[int]) -> Ints:
 def marginals(scores: Floats, lengths: Sequence[int]) -> Floats:
     """Each tag's probability among the legal sequences, (words, tags)."""
     weights = np.exp(_log_weights(scores, lengths))
-    words, shape = _by_prefix(weights), weights[:, INSIDES].shape
+    shape = weights[:, INSIDES].shape
     # For each label, the share of the paths so far that have an open entity.
-    shares, forward = [0.0] * shape[1], []
-    for outside, begins, insides in words:
-        forward.append(shares)
+    shares, forward = [0.0] * shape[1], list[float]()
+    for outside, begins, insides in _by_prefix(weights):
+        forward += shares
         ends = list(map(add, begins, map(mul, insides, shares)))
         total = outside + sum(ends)
         shares = [end / total for end in ends]
     # For each label, the weight of what may follow its B or I, over that of what may follow an O.
-    gains, backward = [1.0] * shape[1], []
-    for outside, begins, insides in reversed(words):
-        backward.append(gains)
+    gains, backward = [1.0] * shape[1], list[float]()
+    for outside, begins, insides in _by_prefix(weights[::-1]):
+        backward += gains
         total = outside + sum(map(mul, begins, gains))
         gains = [1 + weight / total for weight in map(mul, insides, gains)]
     weights[:, INSIDES] *= np.reshape(forward, shape)
-    weights[:, 1:] *= np.reshape(backward[::-1], shape).repeat(2, axis=1)
+    weights[:, 1:] *= np.reshape(backward, shape)[::-1].repeat(2, axis=1)
     return weights / weights.sum(axis=1, keepdims=True)
 
 
@@ -135,6 +135,11 @@ def _log_weights(scores: Floats, lengths: Sequence[int]) -> Floats:
     return np.maximum(weights, _LOWEST_SCORE, out=weights, where=weights > -np.inf)
 
 
-def _by_prefix(array: Floats) -> list[tuple[float, list[float], list[float]]]:
-    """Each word's value for O, its values for the Bs, and those for the Is."""
-    return list(zip(*(array[:, x].tolist() for x in (OUTSIDE, BEGINS, INSIDES)), strict=True))
+def _by_prefix(array: Floats) -> Iterator[tuple[float, Sequence[float], Sequence[float]]]:
+    """Each word's value for O, its values for the Bs, and those for the Is.
+
+    Lists for all the words at once would keep the garbage collector busy.
+    """
+    tags = array.T.tolist()
+    begins, insides = (zip(*tags[x], strict=True) for x in (BEGINS, INSIDES))
+    return zip(tags[OUTSIDE], begins, insides, strict=False)
