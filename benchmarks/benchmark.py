@@ -3,22 +3,20 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from multiprocessing import get_context
-from operator import truediv
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
+from spacy.util import load_config
 from timing import worker
 from timing.limit import Limit
 from timing.peers import HUGGING_FACE, SPACY_TRANSFORMERS, save_peers
-from timing.work import Work, read_work
+from timing.work import Work, read_work, summary
 
 from spacy_denkd.cli.common import run_script
 from spacy_denkd.errors import DenkdError
 from spacy_denkd.evaluation.comparison import machine, markdown
-from spacy_denkd.models.encoder import DEFAULT_ENCODER
 from spacy_denkd.support.files import write_json
 from spacy_denkd.support.progress import progress_bar
 
@@ -34,13 +32,16 @@ def main(
     prose: Annotated[Path, typer.Argument(help="Prose, in any format that denkd reads.")],
     output: Path,
     model: Annotated[list[str], typer.Option(help="NAME=PIPELINE. Repeats.")],
-    encoder: str = DEFAULT_ENCODER,
+    encoder: Annotated[str, typer.Option(help="Default: that of the first --model.")] = "",
     words: Annotated[int, typer.Option(min=100)] = 2000,
     rounds: Annotated[int, typer.Option(min=1)] = 7,
 ) -> None:
     """Time pipelines in turn, beside two peers on the same encoder. Linux only."""
     if not all("=" in entry for entry in model):
         raise DenkdError("Give each --model as NAME=PIPELINE, such as default=training/es/model.")
+    encoder = (
+        encoder or load_config(Path(model[0].split("=", 1)[1], "config.cfg"))["paths"]["encoder"]
+    )
     work, sentences = read_work(short, prose, words)
     with TemporaryDirectory() as folder:
         with process() as call:
@@ -129,16 +130,6 @@ def time_training(encoder: str, gold: Path, rounds: int) -> dict[str, Any]:
             }
             for name, call in calls.items()
         }
-
-
-def summary(speeds: list[float], peer: list[float]) -> dict[str, float]:
-    return {
-        "median": round(median(speeds)),
-        "lowest": round(min(speeds)),
-        "highest": round(max(speeds)),
-        # Round by round, because a machine's own speed drifts.
-        "ratio": round(median(map(truediv, speeds, peer)), 2),
-    }
 
 
 if __name__ == "__main__":

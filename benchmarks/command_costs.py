@@ -1,17 +1,13 @@
 import random
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from string import ascii_lowercase
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from timing.memory import peak_of
+from timing.commands import cost
 
 from spacy_denkd.cli.common import run_script
-from spacy_denkd.errors import DenkdError
 from spacy_denkd.evaluation.comparison import machine
 from spacy_denkd.support.files import write_json
 
@@ -28,29 +24,6 @@ LIMITS = {
     "1,000,000 sentences of source": ("source.conll", "in O\nLima B-LOC\n\n", 1_100_000),
     "200,000 known names": ("names.csv", "Cabo Verde,LOC\n", 1_000_000),
 }
-
-
-def cost(
-    *arguments: object, refusal: str = "", seconds: int = 1800, megabytes: int = 8000
-) -> dict[str, Any]:
-    """From its start to its end, in its own process. It has to succeed, or else say `refusal`."""
-    command = [sys.executable, "-m", "spacy_denkd", *map(str, arguments)]
-    start = time.perf_counter()
-    with (
-        TemporaryFile() as log,
-        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=log) as process,
-        peak_of(process.pid) as peak,
-    ):
-        while process.poll() is None:
-            if time.perf_counter() - start > seconds or peak.megabytes > megabytes:
-                process.kill()
-                raise DenkdError(f"denkd {arguments[0]} passed {seconds} s or {megabytes} MB.")
-            time.sleep(0.02)
-        log.seek(0)
-        said = "".join(log.read().decode().splitlines()[-1:])
-    if process.returncode != bool(refusal) or refusal not in said:
-        raise DenkdError(f"denkd {arguments[0]} did not end as it should. {said}")
-    return {"seconds": round(time.perf_counter() - start, 1), "mb": peak.megabytes}
 
 
 def write_inputs(folder: Path, count: int) -> None:

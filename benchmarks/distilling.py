@@ -1,6 +1,6 @@
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import spacy
 import typer
@@ -28,7 +28,7 @@ def main(
     encoder: str = ENCODER,
 ) -> None:
     """Train a tagger on a language's own labels, and a student with it as --teacher-model."""
-    common = {"lang": lang, "encoder": encoder, "text_column": text_column, "target": target}
+    common: Any = {"target": target, "lang": lang, "encoder": encoder, "text_column": text_column}
     tagger = spacy_denkd.train(train, output=folder / "tagger", until="teacher", **common).model
     start = time.monotonic()
     student = spacy_denkd.train(

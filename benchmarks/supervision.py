@@ -31,7 +31,7 @@ from spacy_denkd.formats.records import Record
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
 from spacy_denkd.support.files import write_json
 
-NEW, OLD = "DATE", "PER,ORG,LOC"
+NEW, UNSCORED, OLD = "DATE", "MONEY", "PER,ORG,LOC"
 WAYS = ("names", "gold", "date-names", "date-gold", "date-model")
 NAMES, DATES, SEEDS, SENTENCES = 500, 50, 5, 100
 
@@ -54,7 +54,7 @@ def main(
     counts = Counter((x.text, x.label_) for y in pool if y.doc for x in y.doc.ents)
     usual = sorted(dict(name for name, _ in reversed(counts.most_common())).items())
     names = random.Random(0).sample(usual, min(len(usual), DATES if is_new else NAMES))
-    given: dict[str, Any] = {"source_model": model, "labels": NEW}
+    given: dict[str, Any] = {"source_model": model, "labels": [NEW, UNSCORED]}
     if way.endswith("names"):
         given = {"names": folder / "names.csv"}
         with given["names"].open("w", encoding="utf-8", newline="") as file:
@@ -69,7 +69,8 @@ def main(
 
     records = list(read_records(test, nlp, Reading.of([], ignore=NEW)))
     models = {"default": spacy.load(run / "model"), way: spacy.load(result.model)}
-    old = {x: evaluate(y, records, labels=Relabelling({}, [NEW])) for x, y in models.items()}
+    only_old = Relabelling({}, [NEW, UNSCORED])
+    old = {x: evaluate(y, records, labels=only_old) for x, y in models.items()}
     found["models"] = compare(old, {"all": [True] * len(records)})
     if is_new:
         dated = list(read_records(test, nlp, Reading.of([], ignore=OLD)))

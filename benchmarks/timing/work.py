@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from operator import truediv
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from spacy.tokens import Doc
@@ -38,3 +40,13 @@ def read_work(short: Path, prose: Path, words: int) -> tuple[dict[str, Work], li
         "long": work([sentences[:half], sentences[half:]]),
         "single": work([doc] for doc in islice(sentences, LATENCY_SENTENCES)),
     }, sentences
+
+
+def summary(speeds: list[float], peer: list[float]) -> dict[str, float]:
+    return {
+        "median": round(median(speeds)),
+        "lowest": round(min(speeds)),
+        "highest": round(max(speeds)),
+        # Round by round, because a machine's own speed drifts.
+        "ratio": round(median(map(truediv, speeds, peer)), 2),
+    }

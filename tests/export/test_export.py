@@ -121,7 +121,7 @@ def test_no_pair_of_products_can_overflow_16_bits_on_a_cpu_without_vnni(exported
     onnx = require("onnx")
     graph = onnx.load_from_string(tok2vec(spacy.load(exported)).shims[0]._graph).graph
     constants = {x.name: onnx.numpy_helper.to_array(x) for x in graph.initializer}
-    weights = [constants[node.input[1]] for node in graph.node if "MatMul" in node.op_type]
+    weights = [constants[node.input[1]] for node in graph.node if "MatMulInt" in node.op_type]
     assert len(weights) == 12
     assert all(2 * 255 * np.abs(weight.astype(int)).max() < 2**15 for weight in weights)
 

@@ -91,8 +91,8 @@ class Preparation:
         }
         check_spelling(labels)
         for name, own in parts.items():
-            for part in own:
-                part.mark(labels, corpora.notes)
+            for part in own:  # a user has nothing to correct in ours
+                part.mark(labels, [] if default_source(part.name) else corpora.notes)
             docs[name] = [doc for part in own for doc in part.docs]
             if len(docs[name]) > SOURCE_LIMIT.most:
                 raise SOURCE_LIMIT.fault(", ".join(self.described[name].inputs))

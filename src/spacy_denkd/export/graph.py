@@ -23,6 +23,8 @@ _MICROSOFT = "com.microsoft"  # the domain of ONNX Runtime's fused operators
 # Without VNNI, two products of a weight and an activation of up to 255 are summed in 16 bits.
 MAX_WEIGHT = 63
 _MAX_ACTIVATION = 127
+_ZERO = np.uint8(_MAX_ACTIVATION + 1)
+_LOWEST_GELU = -0.17
 
 
 def build_graph(encoder: PackedBert, head: Head, kept: Ints, sample: Iterable[Packed]) -> bytes:
@@ -90,34 +92,54 @@ class _Graph:
         length = self.op("Shape", "ids", start=1)
         positions = self.op("Slice", encoder.positions.weight, np.array([0]), length)
         states = self.op("Flatten", self.op("Add", pieces, positions), axis=2)
-        self._in_windows = self.op("Concat", self.op("Shape", "ids"), np.array([-1]), axis=0)
+        self._windows = self.op("Shape", "ids")
+        places = np.arange(encoder.max_pieces, dtype=np.int32)
+        lengths = self.op("Unsqueeze", "lengths", np.array([1, 2, 3]))
+        is_piece = self.op("Less", self.op("Slice", places, np.array([0]), length), lengths)
+        self._padding = self.op("Where", is_piece, np.float32(0), np.float32(-1e30))
+        self._count_rows(states)
         return self._norm(states, encoder.norm)
 
+    def _count_rows(self, states: str) -> None:
+        self._zeros = self.op("Expand", _ZERO, self.op("Shape", states, end=1))
+
     def layer(self, layer: Layer, states: _States, *, firsts_only: bool) -> _States:
-        parts = map(states.smoothing.of_dense, (layer.query, layer.key, layer.value))
-        weights, biases = zip(*parts, strict=True)
-        products = self._products(states.name, *weights)
-        attended = self.op(
-            "MultiHeadAttention",
-            *(self.op("Reshape", x, self._in_windows) for x in products),
-            *(np.concatenate(list(map(_array, biases))), "lengths"),
-            num_heads=layer.heads,
-            domain=_MICROSOFT,
-        )
-        attended = self.op("Flatten", attended, axis=2)
+        attended = self._attend(layer, states)
         if firsts_only:
             states = states._replace(name=self.op("Gather", states.name, "firsts"))
             attended = self.op("Gather", attended, "firsts")
-        states = self._add_and_norm(states, attended, layer.mix, layer.attention_norm)
+            self._count_rows(attended)
+        # Attention's weights sum to 1, so the values' bias comes through whole.
+        bias = layer.mix.bias + layer.mix.weight @ states.smoothing.of_dense(layer.value)[1]
+        [mixed] = self._products(attended, layer.mix.weight)
+        states = self._add_and_norm(states, mixed, bias, layer.attention_norm)
         weight, bias = states.smoothing.of_dense(layer.expand)
         inner = self.op("BiasGelu", *self._products(states.name, weight), bias, domain=_MICROSOFT)
-        return self._add_and_norm(states, inner, layer.contract, layer.output_norm)
+        [change] = self._products(inner, layer.contract.weight, lowest=_LOWEST_GELU)
+        return self._add_and_norm(states, change, layer.contract.bias, layer.output_norm)
+
+    def _attend(self, layer: Layer, states: _States) -> str:
+        """In parts, which on a CPU are faster than MultiHeadAttention with a mask."""
+        width = layer.query.out_features // layer.heads
+        query, bias = (x / width**0.5 for x in states.smoothing.of_dense(layer.query))
+        # The keys' bias would add the same to all of a query's scores.
+        key, value = (states.smoothing.of_dense(x)[0] for x in (layer.key, layer.value))
+        q, k, v = self._products(states.name, query, key, value)
+        shape = self.op("Concat", self._windows, np.array([layer.heads, width]), axis=0)
+
+        def by_head(flat: str, *order: int) -> str:
+            return self.op("Transpose", self.op("Reshape", flat, shape), perm=[0, 2, *order])
+
+        scores = self.op("MatMul", by_head(self.op("Add", q, bias), 1, 3), by_head(k, 3, 1))
+        weights = self.op("Softmax", self.op("Add", scores, self._padding))
+        attended = self.op("MatMul", weights, by_head(v, 1, 3))
+        return self.op("Flatten", self.op("Transpose", attended, perm=[0, 2, 1, 3]), axis=2)
 
     def _add_and_norm(
-        self, states: _States, input: str, dense: nn.Linear, norm: nn.LayerNorm
+        self, states: _States, change: str, bias: Tensor, norm: nn.LayerNorm
     ) -> _States:
         centre, scale = states.smoothing
-        change = self.op("Add", *self._products(input, dense.weight), dense.bias + centre)
+        change = self.op("Add", change, bias + centre)
         # On a CPU, the fused SkipLayerNormalization is slower than its parts.
         return self._norm(self.op("Add", change, self.op("Mul", states.name, scale)), norm)
 
@@ -126,19 +148,22 @@ class _Graph:
         normed = self.op("LayerNormalization", states, *own.of_norm(norm), epsilon=norm.eps)
         return _States(normed, own)
 
-    def _products(self, input: str, *weights: Tensor) -> list[str]:
-        """The input times each weight. The operators that follow add the biases."""
-        largest = self.op("ReduceMax", self.op("Abs", input), axes=[1], keepdims=0)
-        scales = self.op("Div", self.op("Max", largest, np.float32(1e-12)), np.float32(127))
-        zero = np.array([_MAX_ACTIVATION + 1], dtype=np.uint8)
-        zeros = self.op("Expand", zero, self.op("Shape", scales))
-        integers = self.op("QuantizeLinear", input, scales, zeros, axis=0)
+    def _products(self, input: str, *weights: Tensor, lowest: float = 0) -> list[str]:
+        """The input times each weight. The operators that follow add the biases.
+
+        To know the input's `lowest` value saves a pass over it.
+        """
+        sizes = input if lowest else self.op("Abs", input)
+        largest = self.op("ReduceMax", sizes, axes=[1], keepdims=0)
+        largest = self.op("Max", largest, np.float32(-lowest or 1e-12))
+        scales = self.op("Div", largest, np.float32(_MAX_ACTIVATION))
+        integers = self.op("QuantizeLinear", input, scales, self._zeros, axis=0)
         scales = self.op("Unsqueeze", scales, np.array([1]))
         products = []
         for weight, weight_scales in (quantise_rows(_array(x), MAX_WEIGHT) for x in weights):
             product = self.op(
                 "MatMulIntegerToFloat",
-                *(integers, weight.T, np.float32(1), weight_scales, zero[0]),
+                *(integers, weight.T, np.float32(1), weight_scales, _ZERO),
                 domain=_MICROSOFT,
             )
             products.append(self.op("Mul", product, scales))

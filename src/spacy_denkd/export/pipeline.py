@@ -21,6 +21,7 @@ from ..text.pieces import runs
 from ..text.plain import plain_words, spellings
 from ..text.vocabulary import trim
 
+_WIDE = 512
 _SCORES = "Any score is that of the pipeline before its export to int8."
 
 
@@ -69,7 +70,8 @@ def to_int8(nlp: Language, trim_to: Iterable[str] | None = None) -> Language:
     assert isinstance(shim, OnnxShim)
     sample = (batch for *_, batch in source.batches(list(map(nlp.make_doc, sample_texts()))))
     head = heads_of(student.model).module.heads[0]
-    shim.take(build_graph(source.module, head, kept, sample), tokenizer)
+    graph = build_graph(source.module, head, kept, sample)
+    shim.take(graph, tokenizer, is_narrow=source.module.width < _WIDE)
     # The others come last: as it loads, an entity ruler runs the components before it.
     copy.from_bytes(nlp.to_bytes(exclude=[student.name]), exclude=[student.name])
     copy.meta["requirements"] = [*copy.meta.get("requirements", []), "onnxruntime>=1.20"]

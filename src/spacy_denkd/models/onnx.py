@@ -66,6 +66,7 @@ def require(name: str) -> Any:
 class OnnxShim(Shim):
     piecer: Piecer
     width: int | None = None
+    _is_narrow = False
 
     def __init__(self, windowing: Windowing, batch_pieces: int) -> None:
         check_range("batch_pieces", batch_pieces, 1)
@@ -78,9 +79,11 @@ class OnnxShim(Shim):
         # neither use the parent's session nor close it.
         self._sessions: dict[tuple[int, int], Any] = {}
 
-    def take(self, graph: bytes, tokenizer_json: str) -> None:
+    def take(self, graph: bytes, tokenizer_json: str, *, is_narrow: bool = False) -> None:
+        """In a narrow encoder, no product is large enough to share between threads."""
         self._graph, self.piecer, self._sessions = graph, Piecer(tokenizer_json), {}
-        self.width = self._session(self._threads()).get_outputs()[0].shape[1]
+        self._is_narrow = is_narrow
+        self.width = self._session(1 if is_narrow else self._threads()).get_outputs()[0].shape[1]
 
     def run(self, docs: Sequence[Doc]) -> Floats:
         """The graph's output for each token of the docs. One that has no piece gets zeros."""
@@ -92,7 +95,7 @@ class OnnxShim(Shim):
         batches = list(by_size(windows, pieces_in, self.batch_pieces))
         # Threads gain more from a batch each than from sharing one, if there are enough batches.
         threads = self._threads()
-        workers = threads if len(batches) >= 2 * threads else 1
+        workers = threads if self._is_narrow or len(batches) >= 2 * threads else 1
         session = self._session(threads // workers)
 
         def run(batch: list[Window]) -> None:
@@ -101,18 +104,19 @@ class OnnxShim(Shim):
             vectors[rows] = session.run(None, _inputs(batch, firsts))[0][places]
 
         with ThreadPoolExecutor(workers) as pool:  # which starts no thread until it is used
-            list((pool.map if workers > 1 else map)(run, batches))
+            list((pool.map if min(workers, len(batches)) > 1 else map)(run, batches))
         return vectors
 
     def to_bytes(self) -> bytes:
         if not self._graph:
             return b""
-        return srsly.msgpack_dumps({"graph": self._graph, "tokenizer": self.piecer.tokenizer_json})
+        stored = {"graph": self._graph, "tokenizer": self.piecer.tokenizer_json}
+        return srsly.msgpack_dumps(stored | {"narrow": self._is_narrow})
 
     def from_bytes(self, bytes_data: bytes) -> "OnnxShim":
         if bytes_data:
             stored: Any = srsly.msgpack_loads(bytes_data)
-            self.take(stored["graph"], stored["tokenizer"])
+            self.take(stored["graph"], stored["tokenizer"], is_narrow=stored.get("narrow", False))
         return self
 
     def finish_update(self, optimizer: Any) -> None:

@@ -1,5 +1,5 @@
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from spacy.tokens import Doc
@@ -9,6 +9,7 @@ from ..text.markup import as_shown
 from ..text.pieces import Piecer, Window
 from ..text.plain import plain_words
 from ..text.tags import Ints
+from ..text.tokens import words_of
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Windowing:
 
     def words(self, doc: Doc, piecer: Piecer) -> tuple[list[str], list[bool]]:
         """Each token as the encoder gets it, and whether a space follows."""
-        words, spaces = [token.text for token in doc], doc.to_array("SPACY").astype(bool).tolist()
+        words, spaces = words_of(doc), doc.to_array("SPACY").astype(bool).tolist()
         words = list(map(as_shown, words)) if self.running else words
         return plain_words(words, piecer.count, self.running) if self.plain_text else words, spaces
 
@@ -46,7 +47,7 @@ class Windowing:
                 at_sentences=to_predict,
                 running=self.running,
             ):
-                yield replace(window, words=window.words + offset)
+                yield Window(window.ids, window.words + offset, window.firsts)
             offset += len(doc)
 
 
@@ -56,6 +57,6 @@ def pieces_in(window: Window) -> int:
 
 def tagged_pieces(batch: Sequence[Window]) -> tuple[list[Ints], Ints]:
     """Each window's distinct first pieces, and which of them all each word takes."""
-    are_new = [np.diff(window.firsts, prepend=-1) > 0 for window in batch]
+    are_new = [np.append(True, x.firsts[1:] > x.firsts[:-1]) for x in batch]
     firsts = [window.firsts[is_new] for window, is_new in zip(batch, are_new, strict=True)]
     return firsts, np.concatenate(are_new).cumsum() - 1

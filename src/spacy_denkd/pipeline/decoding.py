@@ -13,6 +13,7 @@ from ..text.edges import clean_edges
 from ..text.markup import is_address, is_markup
 from ..text.splitting import ends_paragraph
 from ..text.tags import BEGINS, INSIDES, IOB_BEGIN, IOB_INSIDE, OUTSIDE, Bools, Entity, Floats, Ints
+from ..text.tokens import words_of
 from .targets import word_mask
 
 DECODINGS = ("viterbi", "argmax")
@@ -105,7 +106,7 @@ class Lattice:
 
     def _bar_debris(self, docs: Sequence[Doc]) -> list[str]:
         """Returns the words. An address may still take a label of the user's own."""
-        texts = [token.text for doc in docs for token in doc]
+        texts = [word for doc in docs for word in words_of(doc)]
         words = [texts[i] for i in self._tokens.tolist()]
         names = [i for i, tag in enumerate(tags.tag_names(self._labels)) if _is_name(tag[2:])]
         for i, word in enumerate(words):

@@ -16,6 +16,7 @@ from ..errors import check_format
 from ..text.abbreviations import learn_splitter
 from ..text.splitting import Splitter
 from ..text.tags import IOB_INSIDE
+from ..text.tokens import words_of
 
 FACTORY = "denkd_sentences"
 FORMAT_VERSION = 1
@@ -44,7 +45,7 @@ class Sentences:
 
     def starts(self, doc: Doc) -> list[int]:
         spaces, iob = doc.to_array(SPACY).astype(bool).tolist(), doc.to_array(ENT_IOB)
-        found = self.splitter.starts([token.text for token in doc], spaces)
+        found = self.splitter.starts(words_of(doc), spaces)
         return [0, *(i for i in found if iob[i] != IOB_INSIDE)]
 
     def learn(self, texts: Iterable[str], lang: str = "xx") -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from spacy.attrs import ENT_ID, ENT_IOB, ORTH
+from spacy.attrs import ENT_ID, ENT_IOB
 from spacy.tokens import Doc
 from spacy.training import Example
 
@@ -22,6 +22,7 @@ from ..text.tags import (
     entities,
     tag_names,
 )
+from ..text.tokens import words_of
 
 MISSING = -1
 _SOFT_LABELS = "spacy_denkd.soft_labels"
@@ -73,8 +74,8 @@ def is_raw(example: Example) -> bool:
 
 def word_mask(docs: Iterable[Doc]) -> Bools:
     """Which tokens print something. The others take no part in tagging."""
-    words = (doc.vocab.strings[orth] for doc in docs for orth in doc.to_array(ORTH).tolist())
-    return np.array([bool(visible(word)) for word in words], dtype=bool)
+    words = (word for doc in docs for word in words_of(doc))
+    return np.array([word.isalnum() or bool(visible(word)) for word in words], dtype=bool)
 
 
 def labels_in(examples: Iterable[Example]) -> list[str]:

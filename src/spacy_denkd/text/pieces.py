@@ -95,13 +95,20 @@ class Piecer:
         owners, firsts, offsets = [], [], []
         spaced = True
         for low, high in runs(words, spaces) if running else pairwise(range(len(words) + 1)):
-            cut = self._cut_run(words[low:high], spaced) if high - low > 1 else None
-            pieces, places = cut or self._cut_apart(words[low:high], spaced)
-            for i, place in enumerate(places, low):
-                offsets.append(len(ids) + (place if i > low and place else 0))
-                if place is not None:
-                    owners.append(i)
-                    firsts.append(len(ids) + place)
+            if high - low == 1:  # most words
+                pieces, first = self._cut(words[low], spaced)
+                offsets.append(len(ids))
+                if pieces:
+                    owners.append(low)
+                    firsts.append(len(ids) + first)
+            else:
+                run = words[low:high]
+                pieces, places = self._cut_run(run, spaced) or self._cut_apart(run, spaced)
+                for i, place in enumerate(places, low):
+                    offsets.append(len(ids) + (place if i > low and place else 0))
+                    if place is not None:
+                        owners.append(i)
+                        firsts.append(len(ids) + place)
             ids.extend(pieces)
             spaced = spaces[high - 1] or words[high - 1].isspace() or (spaced and not pieces)
         room = size - len(self.opening) - len(self.closing)
