@@ -13,8 +13,8 @@ from helpers import QUICK, ents, example, flags, sentences, write_columns
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
-from spacy_denkd.nn.losses import partial_tagging_loss
-from spacy_denkd.pipeline.targets import allowed_tags, know_only
+from spacy_denkd.nn.losses import keeping_loss, partial_tagging_loss
+from spacy_denkd.pipeline.targets import allowed_tags, know_only, known_by_all
 
 TEXT, FOUND = "Luis left Oslo today", [("Luis", "PER"), ("Oslo", "LOC"), ("today", "DATE")]
 FAST = flags({"training.optimizer.head_learn_rate.rate": 0.01, "student.training.max_steps": 60})
@@ -50,6 +50,14 @@ def test_the_loss_is_that_of_all_the_tags_that_the_annotation_allows():
     assert partial_tagging_loss(logits, allowed).item() == pytest.approx(expected)
 
 
+def test_keeping_compares_the_shares_of_the_allowed_tags_alone():
+    logits = torch.tensor([[[0.1, 0.6, 0.3]]]).log().requires_grad_()
+    before, allowed = torch.tensor([[0.4, 0.5, 0.1]]).log(), torch.tensor([[True, False, True]])
+    (loss := keeping_loss(logits, before, allowed)).backward()
+    assert loss.item() == pytest.approx(-0.8 * math.log(0.25) - 0.2 * math.log(0.75))
+    assert logits.grad.flatten().tolist() == pytest.approx([0.25 - 0.8, 0, 0.75 - 0.2])
+
+
 def test_an_o_rules_out_only_what_its_corpus_knows_through_storage_and_other_tokens():
     vocab = spacy.blank("xx").vocab
     gold = example(vocab, ["Luis", "left", "today", "?"], ["O", "O", "B-DATE", None]).reference
@@ -58,6 +66,7 @@ def test_an_o_rules_out_only_what_its_corpus_knows_through_storage_and_other_tok
     cut = Doc(vocab, words=["Lu", "is", "left", "today", "?"], spaces=[0, 1, 1, 1, 1])
     allowed = allowed_tags([Example(cut, stored[:].as_doc())], ["DATE", "PER"])
     assert allowed.tolist() == [*[[1, 0, 0, 1, 1]] * 3, [0, 1, 0, 0, 0], [1] * 5]
+    assert known_by_all([stored, cut], ["DATE", "PER"]) == {"DATE"}
 
 
 def test_a_source_of_one_label_takes_nothing_from_the_others(train, capsys):
@@ -69,6 +78,7 @@ def test_a_source_of_one_label_takes_nothing_from_the_others(train, capsys):
 def test_gold_that_marks_only_a_new_label_keeps_the_old_ones(train, capsys):
     assert train("--gold", "dates.conll") == 0
     assert found() == FOUND
+    assert ents(spacy.load(next(Path("out/work").glob("tune-*")))(TEXT)) == FOUND
     assert "No development sentence has DATE" in Path("out/report.html").read_text()
     assert srsly.read_json("out/denkd-run.json")["gold_gain"]["after"] > 90
     capsys.readouterr()

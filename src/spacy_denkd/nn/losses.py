@@ -21,6 +21,14 @@ def partial_tagging_loss(logits: Tensor, allowed: Tensor) -> Tensor:
     return -kept.logsumexp(dim=-1).sum(dim=1).mean()
 
 
+def keeping_loss(logits: Tensor, before: Tensor, allowed: Tensor) -> Tensor:
+    """Cross-entropy against earlier logits, (words, tags), among the allowed tags alone."""
+    targets = before.masked_fill(~allowed, -torch.inf).softmax(dim=-1)
+    barred = ~allowed[:, None]
+    now = logits.masked_fill(barred, -torch.inf).log_softmax(dim=-1).masked_fill(barred, 0)
+    return -(targets[:, None] * now).sum(dim=(1, 2)).mean()
+
+
 def discrepancy(first: Tensor, second: Tensor) -> Tensor:
     """The L1 distance between two heads at each word.
 

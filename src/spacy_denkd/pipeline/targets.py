@@ -98,8 +98,21 @@ def know_only(doc: Doc, labels: Iterable[str]) -> None:
 
 
 def is_partial(doc: Doc) -> bool:
-    marks = set(doc.to_array(ENT_ID).tolist()) - {0}
-    return any(doc.vocab.strings[mark].startswith(_KNOWS) for mark in marks)
+    return bool(_marks(doc))
+
+
+def known_by_all(docs: Iterable[Doc], labels: Iterable[str]) -> set[str]:
+    """Those of the labels that no doc leaves open."""
+    return set(labels).intersection(*map(_known, {mark for doc in docs for mark in _marks(doc)}))
+
+
+def _marks(doc: Doc) -> list[str]:
+    ids = map(doc.vocab.strings.__getitem__, set(doc.to_array(ENT_ID).tolist()) - {0})
+    return [text for text in ids if text.startswith(_KNOWS)]
+
+
+def _known(mark: str) -> list[str]:
+    return json.loads(mark.removeprefix(_KNOWS))
 
 
 def allowed_tags(examples: Sequence[Example], labels: Sequence[str]) -> Bools:
@@ -115,7 +128,7 @@ def allowed_tags(examples: Sequence[Example], labels: Sequence[str]) -> Bools:
                 if own == OUTSIDE and marks:
                     # A token that spans several of the reference's may have no mark of its own.
                     is_marked = (marks[i] or "").startswith(_KNOWS)
-                    known = json.loads(marks[i].removeprefix(_KNOWS)) if is_marked else ()
+                    known = _known(marks[i]) if is_marked else ()
                     allowed[i] = [name[2:] not in known for name in names]
                 allowed[i, own] = True
         parts.append(allowed)

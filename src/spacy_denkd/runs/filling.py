@@ -46,12 +46,9 @@ class Filling:
 
     def __call__(self, name: str) -> Method:
         method = load_method(name).with_settings(**self.settings)
-        has_model = bool(self.settings.get("source_model"))
-        is_relabelled = has_model and not self.settings.get("labels")
+        is_relabelled = self.settings.get("source_model") and not self.settings.get("labels")
         if self.inputs["source"] or is_relabelled or self.is_alone:
             method = method.with_inputs("dev", [])  # the default one goes with the default source
-        if has_model:
-            method = method.calibrated_on_dev()
         if is_relabelled:
             method = method.with_inputs("source", ["en_ewt"])
         for part, given in self.inputs.items():

@@ -107,15 +107,10 @@ class Method:
             known = ", ".join(self.corpora)
             raise DenkdError(f'{self.name} has no corpus "{name}". It has: {known}.')
         own = {"inputs": list(inputs), "counts_as": None}
-        method = replace(self, corpora=merged(self.corpora, {name: own}))
-        return method.calibrated_on_dev() if name in ("source", "dev") else method
-
-    def calibrated_on_dev(self) -> "Method":
-        """A teacher may have learnt any source by heart but the default ones."""
-        own = {
-            x: {"gold": "dev", "spread": False} for x, y in self.blocks.items() if y.get("spread")
-        }
-        return replace(self, blocks=merged(self.blocks, own))
+        # A teacher may have learnt any source by heart but the default ones.
+        moved = [x for x, y in self.blocks.items() if y.get("spread") and name in ("source", "dev")]
+        blocks = merged(self.blocks, {x: {"gold": "dev", "spread": False} for x in moved})
+        return replace(self, corpora=merged(self.corpora, {name: own}), blocks=blocks)
 
     def with_option(self, name: str) -> "Method":
         """With the stages and settings that --gold, --names or --no-sources brings."""

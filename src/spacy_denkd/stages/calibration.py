@@ -13,6 +13,7 @@ from ..nn.bert import PackedBert
 from ..pipeline.sentences import FACTORY, sentences_of
 from ..pipeline.student import Student
 from ..pipeline.tagging import find_component
+from ..pipeline.targets import known_by_all
 from ..support.files import replacing
 from ..support.progress import msg
 from .base import PipelineStage, kinds
@@ -62,7 +63,8 @@ class CalibrationStage(PipelineStage):
         gold = read_docbin(self.needs["gold"].output, nlp.vocab, self.scored * self.spread)
         docs = list(islice(gold, self.scored))
         # The source says nothing about a label that only the target's gold has.
-        unknown = set(student.labels) - {entity.label_ for doc in docs for entity in doc.ents}
+        held = {entity.label_ for doc in docs for entity in doc.ents}
+        unknown = set(student.labels) - (known_by_all(docs, held) or held)
         scored = replace(Scored.by(nlp, docs, "Calibrating"), ignored=unknown)
         if any(doc.ents for doc in docs) and not scored.outcomes(student.decoding).right.any():
             raise DenkdError(
