@@ -46,8 +46,6 @@ def test_the_temperature_makes_confidence_equal_precision():
     data = scored(*[[("B-X", row)]] * 30, *[[("O", row)]] * 10)
     # Odds of 99 to 1 have to become 3 to 1.
     assert fit_temperature(data, "viterbi") == pytest.approx(log(99) / log(3), rel=0.03)
-    assert fit_temperature(data, "viterbi", least=2) == pytest.approx(log(99) / log(3), rel=0.03)
-    assert fit_temperature(data, "viterbi", least=6) == 6
 
 
 @pytest.mark.parametrize(("mistakes", "temperature"), [(0, 1), (4, 1), (5, log(4) / log(16))])

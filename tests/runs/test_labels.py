@@ -96,6 +96,16 @@ def test_a_model_adds_the_labels_that_are_asked_of_it(train, option):
     assert steps["mend"]["spare"] == ["DATE"]  # a date may well be in lower case
 
 
+def test_a_models_label_leaves_the_usual_teacher_as_it_is_and_yields_to_gold(train, cache):
+    assert train("--until", "teacher") == 0
+    usual = list(cache.glob("teacher-*"))
+    assert train("--source-model", "ruler", "--labels", "DATE", "--gold", "dates.conll") == 0
+    assert found() == FOUND and list(cache.glob("teacher-*")) == usual
+    assert "tune_model-" in spacy.util.load_config("out/work/tune.cfg")["paths"]["teacher"]
+    asked = ("--source-model", "ruler", "--labels", "DATE", "--zero-shot", "--lang", "en")
+    assert "No source text is left to label with DATE" in train(*asked)
+
+
 def test_a_teacher_model_alone_needs_no_source(train, run, cache, denkd):
     assert train("--teacher-model", run.student, "--no-sources", "--uner", "none", quick=()) == 0
     assert found() == FOUND[:2] and not list(cache.glob("teacher-*"))

@@ -103,6 +103,8 @@ def test_a_voter_has_no_say_in_a_label_that_it_lacks():
     soft = pooled([places, dates], np.eye(2), ["LOC", "DATE"], 2)
     assert soft.probabilities == pytest.approx(np.array([[0.2, 0, 0, 0.8, 0], [0, 0.6, 0, 0.4, 0]]))
     assert not soft.variance.any()
+    soft = pooled([places, dates], np.eye(2), ["LOC", "DATE"], 2, added={"DATE"})
+    assert soft.probabilities[1] == pytest.approx([0.04, 0.36, 0, 0.6, 0])  # still 9 to 1
 
 
 def test_the_student_takes_the_encoder_that_knows_the_language(train, out, cache, capsys):

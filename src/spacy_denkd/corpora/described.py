@@ -9,7 +9,7 @@ from ..pipeline.sentences import Sentences
 from ..support.fingerprints import fingerprint
 
 # The corpora with a part of their own. Any other is a source, or raw text.
-SPECIAL = ("dev", "gold", "most_gold", "names")
+SPECIAL = ("dev", "gold", "most_gold", "names", "model_labelled")
 _PROSE_SHARE = 0.05
 _GOLD_PARTS = 5  # one of them measures what the others gain
 _MIN_GOLD_TO_MEASURE = 25
@@ -38,7 +38,7 @@ class Corpora:
     languages: list[str] = field(default_factory=list)
     # The part of a raw corpus in one language, such as "target@es".
     parts: dict[str, list[Doc]] = field(default_factory=dict)
-    # The labels that "source", "gold", "names" and each outside model know.
+    # The labels that "source", "gold", "names", "model_labelled" and each outside model know.
     knows: dict[str, set[str]] = field(default_factory=dict)
     credits: list[str] = field(default_factory=list)  # the inputs that taught labels
 

@@ -1,6 +1,6 @@
 """--source-model: a model from elsewhere labels source text, in place of people or beside them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,14 +30,13 @@ class SourceModel:
         source = default_source(input)
         return source is None or "en" in source["langs"]
 
-    def label(self, part: Annotated, seed: int, notes: list[str]) -> Iterator[Annotated]:
-        """The sentences that it has labelled, and then any others that have labels."""
+    def label(self, part: Annotated, seed: int, notes: list[str]) -> Annotated | None:
+        """Copies of the sentences, with the labels that they lack. None, if they lack none."""
         name, new = self.model.name, set(self.model.labels) - part.knows
         if not new:
-            yield part
-            return
+            return None
         pool = part.docs if part.knows else list(distinct(part.docs))
-        docs = sample(pool, MAX_MODEL_LABELLED, seed)
+        docs = [doc.copy() for doc in sample(pool, MAX_MODEL_LABELLED, seed)]
         for doc, found in zip(docs, self._found(docs), strict=True):
             free = [
                 Span(doc, x.start, x.end, x.label_)
@@ -53,10 +52,7 @@ class SourceModel:
         notes.append(
             f"A model labelled {len(docs):,} of the {len(pool):,} sentences of {part.name}."
         )
-        yield Annotated(part.name, docs, part.knows | counts.keys())
-        taken = set(map(id, docs))
-        if part.knows and (rest := [doc for doc in pool if id(doc) not in taken]):
-            yield Annotated(f"The rest of {part.name}", rest, part.knows)
+        return Annotated(part.name, docs, part.knows | counts.keys())
 
     def _found(self, docs: list[Doc]) -> Sequence[Doc]:
         bare = [without_annotation(doc) for doc in docs]

@@ -20,7 +20,7 @@ from ..formats.sentences import MAX_TOKENS, cut_as_tagged, sentences
 from ..formats.skimming import Limit
 from ..pipeline.sentences import FACTORY, sentences_of
 from ..support.fingerprints import Distinct
-from .described import Corpora, Corpus
+from .described import SPECIAL, Corpora, Corpus
 from .labels import (
     Annotated,
     check_evidence,
@@ -59,6 +59,7 @@ class Preparation:
     patterns: Sequence[str] = ()
     source_model: SourceModel | None = None
     outside: Mapping[str, set[str]] = field(default_factory=dict)  # each teacher model's labels
+    modelled: list[Annotated] = field(default_factory=list)  # sources with the model's labels too
 
     def __call__(self) -> Corpora:
         if sum(list(corpus.inputs).count(STDIN) for corpus in self.described.values()) > 1:
@@ -78,10 +79,10 @@ class Preparation:
         gold, dev = parts.pop("gold", []), parts.pop("dev", [])
         self._add_sources(parts, dev)
         self._add_others(gold)
-        held = (count_labels(corpora[x]) for x in (*corpora.sources, "dev", "gold", "names"))
+        held = (count_labels(corpora[x]) for x in (*corpora.sources, *SPECIAL))
         check_knows(chain(gold, *parts.values()), set(chain(*held, *self.outside.values())))
         self.reading.labels.check_used()
-        corpora.docs = {x: corpora.docs[x] for x in (*self.described, "most_gold") if corpora[x]}
+        corpora.docs = {x: corpora.docs[x] for x in (*self.described, *SPECIAL) if corpora[x]}
         return corpora
 
     def _add_sources(self, parts: Mapping[str, list[Annotated]], dev: list[Annotated]) -> None:
@@ -98,13 +99,15 @@ class Preparation:
                 raise SOURCE_LIMIT.fault(", ".join(self.described[name].inputs))
         docs["dev"] = [doc for part in dev for doc in part.docs]
         if dev and labels:
-            check_known(set(count_labels(docs["dev"])), labels, dev[0].name)
+            taught = labels.union(*(part.knows for part in self.modelled))
+            check_known(set(count_labels(docs["dev"])), taught, dev[0].name)
         elif "dev" in self.described and parts:
             first = next(iter(parts))
             docs[first], docs["dev"] = hold_out(docs[first], random.Random(self.seed))
         for name, own in parts.items():
             if not self.described[name].as_given:
-                docs[name] = with_rare_repeated(balanced(docs[name], self.seed, corpora.notes), own)
+                kept = balanced(docs[name], labels, self.seed, corpora.notes)
+                docs[name] = with_rare_repeated(kept, own)
         for name in {*parts, "dev"} & self.described.keys():
             docs[name] = sample(docs[name], self.described[name].most, self.seed)
 
@@ -114,6 +117,8 @@ class Preparation:
         for name, labels in [*self.outside.items(), *((x.name, x.knows) for x in gold)]:
             check_new(name, labels, knows["source"])
         knows |= self.outside
+        if new := {label for part in self.modelled for label in part.knows} - knows["source"]:
+            knows["model_labelled"] = new
         taught = corpora.labels
         if gold:
             knows["gold"] = {label for part in gold for label in part.knows}
@@ -129,6 +134,9 @@ class Preparation:
             remedy = "Mark more of them, or leave the label out with --ignore."
             counts = count_labels(docs["gold"])
             check_evidence(counts, counts.keys() - taught, "The gold has", "marked", remedy)
+        for part in self.modelled if new else ():
+            part.mark(corpora.labels, [])
+            docs.setdefault("model_labelled", []).extend(balanced(part.docs, new, self.seed, []))
         check_spelling(corpora.labels)
         if unseen := corpora.labels - count_labels(docs["dev"]).keys():
             corpora.notes.append(
@@ -227,7 +235,9 @@ class Preparation:
                 docs = list(_annotated(docs, self.plain, input, notes, corpus.as_given))
             self.corpora.credits += [input] * (name != "dev")
             part = Annotated(input, docs, knows)
-            yield from model.label(part, self.seed, notes) if model else [part]
+            more = model.label(part, self.seed, notes) if model else None
+            self.modelled += [more] if more and knows else []
+            yield more if more and not knows else part
 
 
 def _recut(count: int, name: str) -> list[str]:

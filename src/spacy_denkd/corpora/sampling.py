@@ -1,7 +1,7 @@
 """Which sentences of a corpus are used."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from spacy.tokens import Doc
 
@@ -55,9 +55,9 @@ def hold_out(docs: list[Doc], rng: random.Random) -> tuple[list[Doc], list[Doc]]
     return [doc for doc in docs if doc.text in copies], held
 
 
-def balanced(docs: list[Doc], seed: int, notes: list[str]) -> list[Doc]:
-    """Most prose has no name in it, and steps spent on that teach little."""
-    empty = [i for i, doc in enumerate(docs) if not doc.ents]
+def balanced(docs: list[Doc], labels: Collection[str], seed: int, notes: list[str]) -> list[Doc]:
+    """Most prose has none of the labels in it, and steps spent on that teach little."""
+    empty = [i for i, doc in enumerate(docs) if not any(x.label_ in labels for x in doc.ents)]
     dropped = set(random.Random(seed).sample(empty, max(0, 2 * len(empty) - len(docs))))
     if dropped:
         notes.append(

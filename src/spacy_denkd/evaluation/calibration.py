@@ -14,9 +14,7 @@ class TooFewEntities(DenkdError):
     pass
 
 
-def fit_temperature(
-    scored: Scored, decoding: str, present: float | None = None, least: float = _LOWEST
-) -> float:
+def fit_temperature(scored: Scored, decoding: str, present: float | None = None) -> float:
     """The temperature under which the entities' confidence has the least squared error.
 
     It keeps the `present` one unless the gain is more than its standard error, and then moves
@@ -35,10 +33,10 @@ def fit_temperature(
         return np.square(judge(scored.gold, predictions, scored.ignored).confidence - right)
 
     best = 1.0
-    grid = np.geomspace(least, _HIGHEST, 13)
+    grid = np.geomspace(_LOWEST, _HIGHEST, 13)
     for _ in range(2):
         best, step = min(grid.tolist(), key=lambda x: errors(x).mean()), grid[1] / grid[0]
-        grid = np.geomspace(best / step, best * step, 13).clip(least, _HIGHEST)
+        grid = np.geomspace(best / step, best * step, 13).clip(_LOWEST, _HIGHEST)
     if np.count_nonzero(~right) < _MIN_MISTAKES:
         # Text with next to no mistakes would make every entity certain.
         best = max(best, present or 1.0)

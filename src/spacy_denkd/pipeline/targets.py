@@ -107,8 +107,8 @@ def known_by_all(docs: Iterable[Doc], labels: Iterable[str]) -> set[str]:
 
 
 def _marks(doc: Doc) -> list[str]:
-    ids = map(doc.vocab.strings.__getitem__, set(doc.to_array(ENT_ID).tolist()) - {0})
-    return [text for text in ids if text.startswith(_KNOWS)]
+    texts = (str(doc.vocab.strings[x]) for x in set(doc.to_array(ENT_ID).tolist()) - {0})
+    return [text for text in texts if text.startswith(_KNOWS)]
 
 
 def _known(mark: str) -> list[str]:

@@ -14,7 +14,7 @@ from spacy.util import load_model_from_config
 from ..pipeline.base import TaggerPipe
 from ..pipeline.tagging import find_component
 from ..stages.base import Stage, Stored
-from ..stages.calibration import CalibrationStage
+from ..stages.calibration import SCORED_SENTENCES, CalibrationStage
 from ..stages.labelling import LabellingStage
 from ..stages.training import TrainingStage
 
@@ -66,13 +66,13 @@ def estimate_seconds(stages: Sequence[Stage], corpora: Mapping[Path, Any]) -> di
             paces[name, id(docs), learns] = each_word * sum(map(len, docs)) / len(docs)
         return min(most, len(docs)) * paces[name, id(docs), learns]
 
-    def seconds(stage: TrainingStage | LabellingStage | CalibrationStage) -> float:
+    def seconds(stage: Stage) -> float:
         if isinstance(stage, LabellingStage):
             passes = max(1, stage.passes["samples"] + stage.passes["plain"])
             models = (x for x in stage.models if stage.vote_of(x) != x.output)
             return passes * sum(cost(stage, "text", float("inf"), model=x) for x in models)
-        if isinstance(stage, CalibrationStage):
-            return cost(stage, "gold", stage.scored) if "gold" in stage.needs else 0
+        if not isinstance(stage, TrainingStage):
+            return cost(stage, "gold", SCORED_SENTENCES) if "gold" in stage.needs else 0
         config, total = stage.resolved, 0.0
         if "dev" in stage.needs:  # it is scored at the start and at the end
             total += 2 * cost(stage, "dev", config["corpora"]["dev"].get("limit") or float("inf"))

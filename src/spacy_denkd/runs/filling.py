@@ -35,6 +35,7 @@ class Filling:
         has_names = self.inputs["names"] or self.settings["patterns"]
         self.is_alone = no_sources and not self.inputs["source"]
         given = {"no-sources": self.is_alone, "gold": self.inputs["gold"], "names": has_names}
+        given["labels"] = bool(settings.get("source_model") and settings.get("labels"))
         self.options = [name for name, value in given.items() if value]
         if self.is_alone and not (self.options[1:] or settings.get("teacher_model")):
             raise DenkdError(

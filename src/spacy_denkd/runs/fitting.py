@@ -18,8 +18,9 @@ def sketch(method: Method) -> Configured:
     count = len(shape.encoders) + len(shape.others)
     shape.choose(Ballot(shape.candidates[0], {"xx": [1.0] * count} if shape.main else {}))
     shape.add_outside({}, reading_of(method).labels)
-    if "seed" in shape.blocks:  # a list may bring a new label
-        shape.add_supervision({"names": {"X"}}, shape.candidates[0])
+    may_be_new = {"seed": "names", "tune_model": "model_labelled"}
+    knows = {corpus: {corpus} for stage, corpus in may_be_new.items() if stage in shape.blocks}
+    shape.add_supervision(knows, shape.candidates[0])
     shape.split_languages()
     return configure(shape.method)
 

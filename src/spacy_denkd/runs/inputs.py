@@ -24,6 +24,7 @@ from .methods import Method
 Files = dict[Path, Sequence[Doc] | bytes]  # to write once the folder is ours
 
 _RAW_PARTS = {"target", "text"}
+_MADE_FROM = {"most_gold": "gold", "model_labelled": "source"}
 _FILES = {"source": "train", "most_gold": "most-gold"}
 
 
@@ -59,6 +60,8 @@ def read_corpora(
         source_model=source_model,
         outside={name: set(models[name].labels) for name in listed(own.teacher_model)},
     )()
+    if "source" in corpora.described and (lacking := set(wanted) - corpora.labels):
+        raise DenkdError(f"No source text is left to label with {joined(lacking)}. Give --source.")
     files |= source_model.to_store if source_model else {}
     return corpora
 
@@ -99,7 +102,7 @@ def _described(method: Method, stages: Iterable[Stage], target: bool) -> dict[st
     for stage in stages:
         for part, names in stage.inputs.items():
             for name in names.split("+"):
-                parts.setdefault("gold" if name == "most_gold" else name, set()).add(part)
+                parts.setdefault(_MADE_FROM.get(name, name), set()).add(part)
     described = {}
     for name in filter(parts.__contains__, method.corpora):
         is_raw = name == "target" or (parts[name] <= _RAW_PARTS and name not in SPECIAL)

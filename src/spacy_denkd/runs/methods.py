@@ -113,7 +113,7 @@ class Method:
         return replace(self, corpora=merged(self.corpora, {name: own}), blocks=blocks)
 
     def with_option(self, name: str) -> "Method":
-        """With the stages and settings that --gold, --names or --no-sources brings."""
+        """With the stages and settings that an option such as --gold brings."""
         option = composed(SHIPPED / "options" / f"{name}.cfg")
         new = {x: block for x, block in option["stages"].items() if "@stages" in block}
         changes = {x: block for x, block in option["stages"].items() if x not in new}

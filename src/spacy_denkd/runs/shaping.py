@@ -109,17 +109,22 @@ class Shape:
             self.panels = {lang: {"tune": 1.0} for lang in self.panels}
         elif gold:
             decides["tune"] = sorted(gold)
+        outside = {x for name in listed(self.settings.teacher_model) for x in knows.get(name, ())}
+        if modelled := knows.get("model_labelled", set()):
+            self._put_before("tune" if gold else "student", "tune_model")
+            decides["tune_model"] = sorted(modelled - gold - outside)
         if new := sorted(listed_labels - taught - gold):
             self.blocks["seed"] |= {"labels": new, "encoder": encoder}
-            start = {x: self.blocks["student"].get(x) for x in (*_STARTS, "encoder")}
-            self.blocks["tune_names"] |= start
-            self.blocks["student"] |= {"start_from": "tune_names", "lower_layers_from": None}
+            self._put_before("student", "tune_names")
             decides["tune_names"] = new
         if decides := {name: labels for name, labels in decides.items() if labels}:
             self.blocks[self.main]["decides"] = decides
         # Spelling mends the names of teachers that know only other languages. A date is no name.
-        outside = (knows.get(name, ()) for name in listed(self.settings.teacher_model))
-        self.spared = sorted({*gold, *new, *parted(listed(self.settings.labels))}.union(*outside))
+        self.spared = sorted({*gold, *new, *outside, *parted(listed(self.settings.labels))})
+
+    def _put_before(self, later: str, name: str) -> None:
+        self.blocks[name] |= {x: self.blocks[later].get(x) for x in (*_STARTS, "encoder")}
+        self.blocks[later] |= {"start_from": name, "lower_layers_from": None}
 
     def split_languages(self) -> None:
         """Each language gets its own adapted teachers, votes and file of labels."""

@@ -19,9 +19,9 @@ from ..support.progress import msg
 from .base import PipelineStage, kinds
 
 SCORED_SENTENCES = 1000
-# The student is surer of its sources than it should be of another language. This had the least
-# calibration error on the validation splits of seven.
-_LEAST_ABROAD = 1.3
+# The student is surer on its sources than it should be in another language, so the temperature is
+# raised. This had the least calibration error on the validation splits of seven.
+_ABROAD = 1.15
 
 
 @kinds.register("spacy-denkd.calibrate.v1")
@@ -37,12 +37,8 @@ class CalibrationStage(PipelineStage):
     may_read = ("splitter",)
     spread: bool = False  # the gold is in several languages, one after the other
 
-    @property
-    def scored(self) -> int:
-        return SCORED_SENTENCES // (1 + self.spread)
-
     def settings(self) -> float | None:
-        return _LEAST_ABROAD if self.spread else None
+        return _ABROAD if self.spread else None
 
     def run(self) -> None:
         nlp = spacy.load(self.needs["model"].output)
@@ -60,8 +56,8 @@ class CalibrationStage(PipelineStage):
             self.save(nlp, temporary)
 
     def _calibrate(self, nlp: Language, student: Student) -> None:
-        gold = read_docbin(self.needs["gold"].output, nlp.vocab, self.scored * self.spread)
-        docs = list(islice(gold, self.scored))
+        gold = read_docbin(self.needs["gold"].output, nlp.vocab, SCORED_SENTENCES * self.spread)
+        docs = list(islice(gold, SCORED_SENTENCES))
         # The source says nothing about a label that only the target's gold has.
         held = {entity.label_ for doc in docs for entity in doc.ents}
         unknown = set(student.labels) - (known_by_all(docs, held) or held)
@@ -72,7 +68,7 @@ class CalibrationStage(PipelineStage):
                 "Give it more labelled text or more steps, and check the encoder and the rates."
             )
         try:
-            floor = {"least": _LEAST_ABROAD} if self.spread else {}
-            student.temperature = fit_temperature(scored, student.decoding, **floor)
+            fitted = fit_temperature(scored, student.decoding)
+            student.temperature = round(fitted * _ABROAD, 3) if self.spread else fitted
         except TooFewEntities:
             msg.warn("The development text has too few entities, so confidence is not calibrated.")

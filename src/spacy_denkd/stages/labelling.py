@@ -121,11 +121,14 @@ class LabellingStage(Stage):
             for own, voice in zip(known, self.voices, strict=True)
         ]
         shares = np.array(speaks) * np.array(self.shares)[:, None]
+        # Our own teachers come last in the panel.
+        panel = [own for own, voice in zip(known, self.voices, strict=True) if not voice]
+        added = decided | set(labels).difference(*panel[-1:])
         vocab = Vocab()
 
         def pool(votes: Sequence[Labelled]) -> Labelled:
             soft = [x for _, x in votes]
-            return votes[0][0], pooled(soft, shares, labels, 2 * max(1, samples))
+            return votes[0][0], pooled(soft, shares, labels, 2 * max(1, samples), added)
 
         streams = [read_soft_labels(path, vocab) for path in paths]
         whole = map(pool, zip(*streams, strict=True))
