@@ -31,15 +31,12 @@ def labelled(name: str, chosen: str) -> list[Any]:
 @table
 def default_pipeline() -> Rows:
     yield "pipeline", "precision", "recall", "F1", "lead of `all`"
-    names = {
-        "baseline": "`xx_ent_wiki_sm`",
-        "paper": "from the workflow `paper`",
-        "teacher": "the English teacher of prose",
-        "student": "from the workflow `all`",
-    }
-    for name, x in result("prose-wikineural")["models"].items():
+    names = ("`xx_ent_wiki_sm`", "the teacher of prose on mBERT", "that on XLM-R", "from `all`")
+    models = dict(zip(names, result("prose-wikineural")["models"].values(), strict=True))
+    models["from `paper`"] = result("prose-wikineural-paper")["models"]["student"]
+    for name, x in models.items():
         scores = (f"{100 * x['all'][f'ents_{score}']:.2f}" for score in "prf")
-        yield names[name], *scores, lead(x["behind"]) if "behind" in x else ""
+        yield name, *scores, lead(x["behind"]) if "behind" in x else ""
 
 
 @table
@@ -81,6 +78,17 @@ def prose() -> Rows:
 
 
 @table
+def best() -> Rows:
+    yield "test set", "the default", "`best`", "lead"
+    rows = []
+    for name in EIGHT:
+        usual, own = result(f"best-{name}")["models"].values()
+        rows.append([100 * x["all"]["ents_f"] for x in (usual, own)])
+        yield f"`{name}`", f1(usual["all"]), f1(own["all"]), lead(usual["behind"])
+    yield *mean_row(rows, 2), ""
+
+
+@table
 def quick() -> Rows:
     yield "test set", "`quick`", "the default"
     for name in ("swa", "hau"):
@@ -95,6 +103,23 @@ def supervision() -> Rows:
     for way, name in names.items():
         usual, own = result("supervision-swa")[way]["models"].values()
         yield name, f1(own["all"]), lead(usual["behind"])
+
+
+@table
+def dates() -> Rows:
+    yield "DATE from", "test set", "exact edges", "overlap", "the others, against the default"
+    names = {
+        "date-model": "`en_core_web_md`",
+        "date-gold": "100 picked sentences",
+        "date-names": "a list of 50",
+    }
+    for way, title in names.items():
+        for name in MASAKHANER[:3]:
+            if found := result(f"supervision-{name}").get(way):
+                exact, overlap = (f"{100 * x:.1f}" for x in found["DATE"].values())
+                if "matching" in found:
+                    exact += f" (matching it: {100 * found['matching']['exact']:.1f})"
+                yield title, f"`{name}`", exact, overlap, lead(found["models"]["default"]["behind"])
 
 
 @table
