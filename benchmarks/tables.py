@@ -82,9 +82,12 @@ def best() -> Rows:
     yield "test set", "the default", "`best`", "lead"
     rows = []
     for name in EIGHT:
-        usual, own = result(f"best-{name}")["models"].values()
+        usual = own = result(f"prose-{name}")["models"]["student"]
+        if name not in ("yor", "ibo"):  # whose runs find nothing to do again
+            usual, own = result(f"best-{name}")["models"].values()
         rows.append([100 * x["all"]["ents_f"] for x in (usual, own)])
-        yield f"`{name}`", f1(usual["all"]), f1(own["all"]), lead(usual["behind"])
+        gain = "the same model" if own is usual else lead(usual["behind"])
+        yield f"`{name}`", f1(usual["all"]), f1(own["all"]), gain
     yield *mean_row(rows, 2), ""
 
 
@@ -98,11 +101,29 @@ def quick() -> Rows:
 
 @table
 def supervision() -> Rows:
-    yield "Swahili student", "F1", "lead over the default"
-    names = {"names": "`--names`", "gold": "`--gold`"}
-    for way, name in names.items():
-        usual, own = result("supervision-swa")[way]["models"].values()
-        yield name, f1(own["all"]), lead(usual["behind"])
+    yield "student", "test set", "F1", "lead over the default"
+    for way, name in (("names", "swa"), ("names", "ibo"), ("gold", "swa")):
+        usual, own = result(f"supervision-{name}")[way]["models"].values()
+        yield f"`--{way}`", f"`{name}`", f1(own["all"]), lead(usual["behind"])
+
+
+@table
+def trials() -> Rows:
+    yield "with", "validation set", "F1", "lead over the default"
+    names = {
+        "more-hau": "`--max-target 12000`",
+        "second-ibo": "`--method benchmarks/second-round.cfg`",
+    }
+    for name, title in names.items():
+        usual, own = result(f"{name}-validation")["models"].values()
+        yield title, f"`{name[-3:]}`", f1(own["all"]), lead(usual["behind"])
+
+
+@table
+def distilling() -> Rows:
+    tagger, student = result("distilling-swa")["models"].values()
+    yield "the tagger", "its student", "lead"
+    yield f1(tagger["all"]), f1(student["all"]), lead(tagger["behind"])
 
 
 @table
@@ -249,6 +270,14 @@ def sizes() -> Rows:
 @table
 def speed() -> Rows:
     return speed_table(result("benchmark")["prediction"])
+
+
+@table
+def engines() -> Rows:
+    found = result("engines")["engines"]
+    yield "words/s", *found["our export"]
+    for name, own in found.items():
+        yield name, *(f"{x['median']:,} ({x['ratio']:.2f}×)" for x in own.values())
 
 
 @table

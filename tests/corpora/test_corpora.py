@@ -11,6 +11,7 @@ from spacy.vocab import Vocab
 from spacy_denkd import DenkdError
 from spacy_denkd.corpora import preparation
 from spacy_denkd.corpora.store import read_soft_labels
+from spacy_denkd.formats.docbin import read_docbin, write_docbin
 from spacy_denkd.formats.reading import Reading
 from spacy_denkd.pipeline.targets import get_soft_labels
 from spacy_denkd.pipeline.tokenizer import blank_pipeline
@@ -132,3 +133,9 @@ def test_truncated_and_newer_soft_labels_are_refused(run, tmp_path):
         archive.writestr("meta.json", json.dumps({"format": 2}))
     with pytest.raises(DenkdError, match="Upgrade spacy-denkd"):
         list(read_soft_labels(path, Vocab()))
+
+
+@pytest.mark.parametrize(("about", "expected"), [(4, "0369"), (5, "02468"), (99, "0123456789")])
+def test_a_sample_of_a_docbin_is_from_all_of_it(tmp_path, about, expected):
+    write_docbin(tmp_path / "a.spacy", blank_pipeline().pipe("0123456789"))
+    assert "".join(x.text for x in read_docbin(tmp_path / "a.spacy", Vocab(), about)) == expected
