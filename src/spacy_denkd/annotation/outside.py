@@ -25,6 +25,7 @@ from ..support.batching import by_doc
 from ..support.fingerprints import files_fingerprint
 from ..text import tags
 from ..text.tags import BEGINS, INSIDES, Floats
+from ..text.tokens import words_of
 from .tagging import entity_labels, finders, students
 
 _DOCS_AT_ONCE, _BATCH_SIZE, _STRIDE = 256, 16, 16
@@ -120,7 +121,7 @@ def _by_transformers(model: Any, tokenizer: Any, as_ours: Floats, docs: Sequence
     # RoBERTa's first two positions are unused.
     longest = getattr(model.config, "max_position_embeddings", 512) - 2
     encoded = tokenizer(
-        [[token.text for token in doc] for doc in docs],
+        list(map(words_of, docs)),
         is_split_into_words=True,
         truncation=True,
         max_length=min(tokenizer.model_max_length, longest),

@@ -48,11 +48,13 @@ def export(
     if getattr(student, "mc_samples", 0):
         print("The export has mc_samples = 0: an int8 encoder has no dropout.")
         student.mc_samples = 0
-    texts, words = sample_texts(), None
     # A trimmed vocabulary no longer suits the sample's other languages.
     if checked := check_on or trim_to:
         docs = read_docs(checked, nlp, reading, tags=False)
         texts = [doc.text for doc in islice(docs, _CHECKED_SENTENCES)]
+    else:
+        texts = sample_texts()
+    words = None
     if trim_to:
         rest = docs if trim_to == checked else read_docs(trim_to, nlp, reading, tags=False)
         first = map(nlp.make_doc, texts if trim_to == checked else ())

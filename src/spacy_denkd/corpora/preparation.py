@@ -236,8 +236,11 @@ class Preparation:
             self.corpora.credits += [input] * (name != "dev")
             part = Annotated(input, docs, knows)
             more = model.label(part, self.seed, notes) if model else None
-            self.modelled += [more] if more and knows else []
-            yield more if more and not knows else part
+            if more and knows:  # the usual teachers get the text as it was
+                self.modelled.append(more)
+                yield part
+            else:
+                yield more or part
 
 
 def _recut(count: int, name: str) -> list[str]:

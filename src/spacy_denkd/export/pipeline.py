@@ -19,6 +19,7 @@ from ..pipeline.recogniser import Recogniser
 from ..pipeline.tagging import find_component
 from ..text.pieces import runs
 from ..text.plain import plain_words, spellings
+from ..text.tokens import words_of
 from ..text.vocabulary import trim
 
 _WIDE = 512
@@ -90,7 +91,7 @@ def sample_texts() -> list[str]:
 def words_to_keep(docs: Iterable[Doc]) -> Iterator[str]:
     """For `trim_to`: each token, and each run of them that the encoder reads as a whole."""
     for doc in docs:
-        words, spaces = [token.text for token in doc], doc.to_array("SPACY").tolist()
+        words, spaces = words_of(doc), doc.to_array("SPACY").tolist()
         yield from words
         yield from ("".join(words[a:b]) for a, b in runs(words, spaces) if b - a > 1)
 

@@ -7,6 +7,7 @@ from spacy.vocab import Vocab
 
 from ..errors import DenkdError
 from ..support.files import replacing
+from ..text.tokens import words_of
 from .lines import Line
 from .reading import Request
 from .records import Record
@@ -52,7 +53,7 @@ def write_docbin(path: Path, parts: Iterable[Doc | DocBin], *, user_data: bool =
 
 def without_annotation(doc: Doc, vocab: Vocab | None = None) -> Doc:
     """The same words, with every tag missing. `doc.ents = []` would make them gold O."""
-    words, spaces = [t.text for t in doc], [bool(t.whitespace_) for t in doc]
+    words, spaces = words_of(doc), [bool(t.whitespace_) for t in doc]
     return Doc(doc.vocab if vocab is None else vocab, words=words, spaces=spaces)
 
 

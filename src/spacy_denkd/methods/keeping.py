@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
-from spacy.training import Example
 from spacy.util import registry
 from torch import Tensor
 
@@ -41,16 +40,14 @@ class Keeping:
         self.before = {tuple(words_of(doc)): x for doc, x in zip(docs, scores, strict=True)}
 
     def __call__(self, batch: Batch, outputs: Outputs) -> Tensor | None:
-        def scores_of(example: Example) -> Floats | None:
-            return self.before.get(tuple(words_of(example.predicted)))
-
-        has_scores = batch.tokens_of(lambda example: scores_of(example) is not None)
+        scores = [self.before.get(tuple(words_of(x.predicted))) for x in batch.examples]
+        has_scores = np.array([x is not None for x in scores])[batch.owners]
         kept = batch.allowed & [
             tag[2:] not in self.taught for tag in tag_names(batch.component.labels)
         ]
         if not (is_open := has_scores & (kept.sum(axis=1) > 1)).any():
             return None
-        before = np.concatenate([x for x in map(scores_of, batch.examples) if x is not None])
+        before = np.concatenate([x for x in scores if x is not None])
         logits = outputs["logits"][is_open]
         allowed = torch.as_tensor(kept[is_open], device=logits.device)
         return keeping_loss(logits, logits.new_tensor(before[is_open[has_scores]]), allowed)

@@ -75,7 +75,7 @@ def is_raw(example: Example) -> bool:
 def word_mask(docs: Iterable[Doc]) -> Bools:
     """Which tokens print something. The others take no part in tagging."""
     words = (word for doc in docs for word in words_of(doc))
-    return np.array([word.isalnum() or bool(visible(word)) for word in words], dtype=bool)
+    return np.array([bool(visible(word)) for word in words], dtype=bool)
 
 
 def labels_in(examples: Iterable[Example]) -> list[str]:
