@@ -130,6 +130,18 @@ def test_a_list_brings_a_label_and_what_it_misses_is_not_o(train, denkd, option)
     assert ents(spacy.load("light")(TEXT)) == FOUND
 
 
+def test_listed_names_that_the_text_lacks_stand_in_for_a_few_matches(train):
+    lines = [" ".join(words).replace("today", "near") for words, _ in sentences(200, seed=5)]
+    Path("raw.txt").write_text("\n".join([*lines, *(f"{x} left today" for x in lines[:6])]))
+    Path("list.csv").write_text("today,DATE\nlast week,DATE")
+    assert train("--names", "list.csv", "--until", "seed") == 0
+    [seeded] = Path("out/work").glob("seed-*.spacy")
+    docs = DocBin().from_disk(seeded).get_docs(spacy.blank("xx").vocab)
+    dates = [(doc[x.start - 1].text, x.text) for doc in docs for x in doc.ents]
+    assert len(dates) == 125
+    assert set(dates) == {("left", "today"), ("left", "last week")}
+
+
 def test_several_languages_learn_a_new_label(train):
     Path("es.txt").write_text("\n".join(" ".join(w) for w, _ in sentences(60, seed=5)))
     Path("list.csv").write_text("near,FAC")

@@ -86,12 +86,18 @@ def _swapped(
     if fitting := [entity for entity in entities if names[entity[2]]]:
         start, end, label = random.choice(fitting)
         name = random.choice(names[label])
-        words = [token.text for token in (*doc[:start], *name, *doc[end:])]
-        spaces = [bool(t.whitespace_) for t in (*doc[:start], *name[:-1], *doc[end - 1 :])]
         certain = tags.certain(tags.path_of([(0, len(name), label)], len(name)), soft.labels)
         probabilities, variance = (
             np.concatenate([array[:start], new, array[end:]])
             for array, new in ((soft.probabilities, certain), (soft.variance, 0 * certain[:, 0]))
         )
         changed = soft._replace(probabilities=probabilities, variance=variance, arrays={})
-        yield Doc(doc.vocab, words=words, spaces=spaces), changed
+        yield with_name(doc[start:end], name), changed
+
+
+def with_name(place: Span, name: Span) -> Doc:
+    """The words of the doc that `place` is in, with the name there."""
+    doc, before = place.doc, place.doc[: place.start]
+    words = [token.text for token in (*before, *name, *doc[place.end :])]
+    spaces = [bool(t.whitespace_) for t in (*before, *name[:-1], *doc[place.end - 1 :])]
+    return Doc(doc.vocab, words=words, spaces=spaces)

@@ -7,6 +7,7 @@ are least like the listed ones are. The others stay unknown, and the teacher dec
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 
 import numpy as np
 from spacy.tokens import Doc, Span
@@ -16,6 +17,7 @@ from thinc.api import Model
 from ..annotation.likeness import Likeness, Seeds, word_vectors
 from ..errors import check_range
 from ..formats.docbin import read_docbin, write_docbin
+from ..methods.names import with_name
 from ..models.encoder import build_encoder_v2
 from ..pipeline.targets import know_only
 from ..support.batching import by_doc
@@ -23,6 +25,8 @@ from ..support.fingerprints import files_fingerprint
 from .base import Stage, joined_corpus, kinds
 
 _MOST_SENTENCES = 500  # with a match of each label, and as many in all without one
+# With fewer, the teacher learns to find none. So other listed names take the matches' places.
+_LEAST_SENTENCES = 125
 
 
 @kinds.register("spacy-denkd.seed.v1")
@@ -56,14 +60,19 @@ class SeedingStage(Stage):
 
     def run(self) -> None:
         vocab, rng = Vocab(), random.Random(self.options.seed)
-        names = read_docbin(self.needs["names"].output, vocab)
+        names = list(read_docbin(self.needs["names"].output, vocab))
         seeds = Seeds([name for name in names if name[0].ent_type_ in self.labels])
         found = [(doc, seeds(doc)) for doc in read_docbin(self.needs["text"].output, vocab)]
         rng.shuffle(found)
         chosen: dict[int, tuple[Doc, list[Span]]] = {}
         for label in self.labels:
-            having = (x for x in found if any(span.label_ == label for span in x[1]))
-            chosen |= {id(x): x for x in list(having)[:_MOST_SENTENCES]}
+            having = [x for x in found if any(span.label_ == label for span in x[1])]
+            places = [span for _, spans in having for span in spans if span.label_ == label]
+            own = [name for name in names if name[0].ent_type_ == label]
+            for place in islice(cycle(places), max(0, _LEAST_SENTENCES - len(having))):
+                doc = with_name(place, rng.choice(own)[:])
+                having.append((doc, seeds(doc)))
+            chosen |= {id(x): x for x in having[:_MOST_SENTENCES]}
         matched = list(chosen.values())
         others = [x for x in found if not x[1]][: max(len(matched), _MOST_SENTENCES)]
         encoder = build_encoder_v2(self.encoder, plain_text=True).initialize()
