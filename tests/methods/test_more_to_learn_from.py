@@ -49,6 +49,14 @@ def test_a_source_does_not_teach_that_a_label_which_it_lacks_is_o(add_source, ca
     assert "leaves out the source" in capsys.readouterr().out
 
 
+@pytest.mark.usefixtures("add_source")
+def test_a_large_text_gets_no_more_than_the_most(tmp_path):
+    corpus = [labelled("en/O Cusco/B-LOC")] * 10
+    source = registry.misc.get("spacy-denkd.add_source.v1")(tmp_path / "source.spacy", most=2)
+    assert len(source(corpus)) == 12
+    assert len(registry.misc.get("spacy-denkd.swap_names.v1")(most=3)(corpus)) == 13
+
+
 def test_a_student_without_a_source_says_so(capsys):
     corpus = [labelled("en/O Cusco/B-LOC")]
     assert written(registry.misc.get("spacy-denkd.add_source.v1")(None)(corpus)) == written(corpus)

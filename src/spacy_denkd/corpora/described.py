@@ -9,7 +9,7 @@ from ..pipeline.sentences import Sentences
 from ..support.fingerprints import fingerprint
 
 # The corpora with a part of their own. Any other is a source, or raw text.
-SPECIAL = ("dev", "gold", "most_gold", "names", "model_labelled")
+SPECIAL = ("dev", "gold", "most_gold", "names", "model_labelled", "more_target")
 _PROSE_SHARE = 0.05
 _GOLD_PARTS = 5  # one of them measures what the others gain
 _MIN_GOLD_TO_MEASURE = 25
@@ -22,6 +22,7 @@ class Corpus:
     inputs: Sequence[str] = ()
     lang: str | None = None  # it picks the part of a data set
     most: int = 0  # sentences
+    more: int = 0  # "more_target" is a sample of so many times `most`
     as_given: bool = False
     counts_as: int | None = None  # so many sentences at most, where steps follow the size
     is_raw: bool = False  # its labels are never read
@@ -51,7 +52,7 @@ class Corpora:
         return {label for own in self.knows.values() for label in own}
 
     def raw_in(self, lang: str) -> list[Doc]:
-        return [doc for x, docs in self.parts.items() if x.endswith(f"@{lang}") for doc in docs]
+        return self["+".join(f"{name}@{lang}" for name in self.described)]
 
     @property
     def sources(self) -> list[str]:

@@ -1,8 +1,10 @@
 """A user's inputs, checked and made into the corpora that the stages read."""
 
 import random
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice, repeat
 from operator import is_not
 from pathlib import Path
@@ -39,6 +41,7 @@ from .sources import NO_ENTITY, default_source, may_teach
 
 SOURCE_LIMIT = Limit(1_000_000, "sentences", "Give a sample.")
 _LEARNT_CHARACTERS, _RECORD_COST = 5_000_000, 100  # these wait in memory
+_WORTH_MORE = 2  # times the target's sentences
 
 Stream = Iterator[tuple[str, Record]]  # with each record's language
 
@@ -166,6 +169,7 @@ class Preparation:
         if name == "target" and not corpus.as_given:
             streams = self._learning_sentences(streams)
         samples = {lang: Reservoir(corpus.most, self.seed) for lang in self.langs}
+        more = defaultdict[str, Reservoir](partial(Reservoir, corpus.more * corpus.most, self.seed))
         is_new, recut = Distinct(), 0
         for lang, record in chain(*streams):
             kept = samples.setdefault(lang, Reservoir(corpus.most, self.seed))
@@ -177,6 +181,8 @@ class Preparation:
                     recut += cut is not doc
                     if is_new(cut, lang):
                         kept.add(cut)
+                        if corpus.more:
+                            more[lang].add(cut)
         corpora.notes += _recut(recut, f"the {name}")
         for lang, kept in samples.items():
             if not kept.total:
@@ -189,6 +195,9 @@ class Preparation:
                 )
         corpora.docs[name] = [doc for kept in samples.values() for doc in kept.kept]
         corpora.languages += [lang for lang in samples if lang not in corpora.languages]
+        if sum(len(x.kept) for x in more.values()) >= _WORTH_MORE * len(corpora[name]):
+            corpora.parts |= {f"more_target@{lang}": x.kept for lang, x in more.items()}
+            corpora.docs["more_target"] = [doc for x in more.values() for doc in x.kept]
 
     def _streams(self, name: str) -> list[Stream]:
         inputs, found = self.described[name].inputs, set[str]()

@@ -42,7 +42,7 @@ def create_names_v1(path: Path | None, odds: float = 20.0, swaps: float = 0.3) -
 
 
 @registry.misc("spacy-denkd.swap_names.v1")
-def create_swap_names_v1(copies: int = 1) -> LabelStep:
+def create_swap_names_v1(copies: int = 1, most: int | None = None) -> LabelStep:
     """Add copies of each sentence with a name from another, so a student learns from context."""
     check_range("copies", copies, 0, 100)
 
@@ -53,7 +53,9 @@ def create_swap_names_v1(copies: int = 1) -> LabelStep:
             for start, end, label in entities:
                 distinct[label][doc[start:end].text] = doc[start:end]
         names = [list(spans.values()) for spans in distinct]
-        return [*corpus, *(new for x in copies * sure for new in _swapped(*x, names))]
+        named = copies * [x for x in sure if x[1]]
+        chosen = random.sample(named, most) if most and most < len(named) else named
+        return [*corpus, *(new for x in chosen for new in _swapped(*x, names))]
 
     return step
 

@@ -13,8 +13,10 @@ from ..text import tags
 
 
 @registry.misc("spacy-denkd.add_source.v1")
-def create_add_source_v1(path: Path | None, ratio: float = 1.0) -> LabelStep:
-    """Add up to `ratio` wholly annotated docs of the DocBin for each labelled sentence.
+def create_add_source_v1(
+    path: Path | None, ratio: float = 1.0, most: int | None = None
+) -> LabelStep:
+    """Add wholly annotated docs of the DocBin: `ratio` for each labelled one, up to `most`.
 
     It adds none if the teacher has a label that they lack: they would teach that it is O.
     """
@@ -35,7 +37,8 @@ def create_add_source_v1(path: Path | None, ratio: float = 1.0) -> LabelStep:
             print("The student leaves out the source, which has other labels than the teacher.")
             return corpus
         added = []
-        for doc in random.sample(whole, min(len(whole), round(ratio * len(corpus)))):
+        count = min(len(whole), round(ratio * len(corpus)), most or len(whole))
+        for doc in random.sample(whole, count):
             found = [(x.start, x.end, labels.index(x.label_)) for x in doc.ents]
             certain = tags.certain(tags.path_of(found, len(doc)), labels)
             added.append((without_annotation(doc), SoftLabels(labels, certain, 0 * certain[:, 0])))

@@ -13,10 +13,10 @@ from thinc.api import Config
 from ..defaults import DEFAULT_ENCODER
 from ..errors import DenkdError, check_choice
 from ..stages.base import Stage
-from ..stages.configs import MAIN, SHIPPED, is_student, naming, overridden, read_config
+from ..stages.configs import MAIN, SHIPPED, composed, is_student, naming, overridden, read_config
 from ..stages.labelling import LabellingStage
 from ..stages.training import INPUT_PATHS, FirstHeadStage, TrainingStage, path_of, uses_path
-from .methods import Method, upstream
+from .methods import Method, Settings, upstream
 
 # The teacher's short settings, which would outrank the long ones in silence.
 _LONG = {f"{name}_weight": f"objectives.{name}.weight" for name in ("prior", "discrepancy")}
@@ -33,18 +33,15 @@ class Configured:
 def configure(method: Method) -> Configured:
     settings, stages = method.settings, method.stages()
     training = {name: x for name, x in stages.items() if isinstance(x, TrainingStage)}
-    folder, student, configs = Path(settings.configs or SHIPPED), None, {}
-    if settings.student != "student":
-        known = {path.stem for place in (folder, SHIPPED) for path in place.glob("student*.cfg")}
-        check_choice("student", settings.student, tuple(sorted(known)))
-        student = _find_config(settings.student, folder)
+    folder, student, configs = Path(settings.configs or SHIPPED), _size(settings), {}
     for name, stage in training.items():
         origin = training.get(stage.inputs.get("teacher", ""))
         stage.encoder = stage.encoder or (origin.encoder if origin else settings.encoders[0])
         path = _find_config(stage.config_name, folder)
         common = {"paths.encoder": stage.encoder, "system.seed": settings.seed}
+        size = None if method.blocks[name].get("full_size") else student
         with naming(str(path)):
-            config = overridden(read_config(path, folder, student), common)
+            config = overridden(read_config(path, folder, size), common)
             configs[name] = load_model_from_config(config, auto_fill=True).config
     students = [training[name] for name, config in configs.items() if is_student(config)]
     if student and all(isinstance(stage, FirstHeadStage) for stage in students):
@@ -89,6 +86,22 @@ def check_read(runs: Sequence[Configured]) -> None:
     for name, reason in runs[0].unread.items():
         if all(name in run.unread for run in runs):
             raise DenkdError(f'No stage reads the setting "{name}". {reason}')
+
+
+def starts_afresh(settings: Settings) -> bool:
+    """Whether the student's size takes none of a teacher's weights."""
+    size = _size(settings)
+    config = composed(size, Path(settings.configs or SHIPPED)) if size else {}
+    return _value(config, "initialize.components.ner.start_from", ...) is None
+
+
+def _size(settings: Settings) -> Path | None:
+    if settings.student == "student":
+        return None
+    folder = Path(settings.configs or SHIPPED)
+    known = {path.stem for place in (folder, SHIPPED) for path in place.glob("student*.cfg")}
+    check_choice("student", settings.student, tuple(sorted(known)))
+    return _find_config(settings.student, folder)
 
 
 def _find_config(name: str, folder: Path) -> Path:

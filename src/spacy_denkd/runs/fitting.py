@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..corpora.described import Corpora
 from ..stages.training import TrainingStage
-from .configuring import Configured, configure
+from .configuring import Configured, configure, starts_afresh
 from .inputs import Files, reading_of
 from .methods import Method
 from .shaping import Shape
@@ -21,6 +21,9 @@ def sketch(method: Method) -> Configured:
     may_be_new = {"seed": "names", "tune_model": "model_labelled"}
     knows = {corpus: {corpus} for stage, corpus in may_be_new.items() if stage in shape.blocks}
     shape.add_supervision(knows, shape.candidates[0])
+    has_more = method.corpora["target"].get("more") and "student" in shape.students
+    if has_more and starts_afresh(method.settings):
+        shape.add_full_student()
     shape.split_languages()
     return configure(shape.method)
 
@@ -55,6 +58,8 @@ def fit(
     shape.choose(ballot)
     shape.add_outside(corpora.knows, reading_of(method).labels)
     shape.add_supervision(corpora.knows, ballot.student)
+    if corpora["more_target"] and "full_student" in sketched.stages:
+        shape.add_full_student()
     shape.split_languages()
     run = configure(shape.method)
     for stage in (run.stages.get(name) for name in shape.students):

@@ -24,7 +24,7 @@ from .methods import Method
 Files = dict[Path, Sequence[Doc] | bytes]  # to write once the folder is ours
 
 _RAW_PARTS = {"target", "text"}
-_MADE_FROM = {"most_gold": "gold", "model_labelled": "source"}
+_MADE_FROM = {"most_gold": "gold", "model_labelled": "source", "more_target": "target"}
 _FILES = {"source": "train", "most_gold": "most-gold"}
 
 
@@ -99,10 +99,9 @@ def stored(
 def _described(method: Method, stages: Iterable[Stage], target: bool) -> dict[str, Corpus]:
     """A corpus is raw if no stage reads its labels. The target always is."""
     settings, parts = method.settings, {"target": {"target"}} if target else {}
-    for stage in stages:
-        for part, names in stage.inputs.items():
-            for name in names.split("+"):
-                parts.setdefault(_MADE_FROM.get(name, name), set()).add(part)
+    read = [(x, y) for stage in stages for x, own in stage.inputs.items() for y in own.split("+")]
+    for part, name in read:
+        parts.setdefault(_MADE_FROM.get(name, name), set()).add(part)
     described = {}
     for name in filter(parts.__contains__, method.corpora):
         is_raw = name == "target" or (parts[name] <= _RAW_PARTS and name not in SPECIAL)
@@ -110,6 +109,9 @@ def _described(method: Method, stages: Iterable[Stage], target: bool) -> dict[st
         with naming(f"The corpus {name} of {method.path}"):
             own = {"as_given": settings.as_given, **usual, **method.corpora[name], "is_raw": is_raw}
             own["inputs"] = listed(own.get("inputs"))
+            own["more"] = own.get("more", 0) * (
+                name == "target" and ("text", "more_target") in read
+            )
             described[name] = Corpus(**own)
         if not described[name].inputs and name not in ("dev", "names"):
             is_usual = name in ("source", "target", *SPECIAL)

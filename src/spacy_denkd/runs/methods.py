@@ -177,7 +177,9 @@ class Method:
         with naming(f"[stages.{name}] in {self.path}"):
             if name in self.corpora:
                 raise ValueError("it has the name of a corpus. Rename it.")
-            settings = {key: value for key, value in self.blocks[name].items() if key != "like"}
+            settings = {
+                x: y for x, y in self.blocks[name].items() if x not in ("like", "full_size")
+            }
             is_temporary = settings.pop("temporary", False)
             try:
                 kind = kinds.get(settings.pop("@stages", ""))

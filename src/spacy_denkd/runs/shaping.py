@@ -122,6 +122,24 @@ class Shape:
         # Spelling mends the names of teachers that know only other languages. A date is no name.
         self.spared = sorted({*gold, *new, *outside, *parted(listed(self.settings.labels))})
 
+    def add_full_student(self) -> None:
+        """It labels far more text for a small one, and sooner than its teachers would."""
+        own = {"title": "Train a full-size student", "full_size": True}
+        self.blocks["full_student"] = self.blocks["student"] | own
+        self.blocks["more_labels"] = {
+            "@stages": LABELS,
+            "title": "Label more of the target",
+            "models": ["full_student"],
+            "text": "more_target",
+            "samples": 0,
+        }
+        self.blocks["student"]["soft"] = "more_labels"
+        self.labelling.append("more_labels")
+        self.students.append("full_student")
+        overrides = self.method.overrides
+        overrides |= {f"full_{x}": y for x, y in overrides.items() if x.startswith("student.")}
+        overrides["student.corpora.train.steps.mend"] = None  # its labels are mended already
+
     def _put_before(self, later: str, name: str) -> None:
         self.blocks[name] |= {x: self.blocks[later].get(x) for x in (*_STARTS, "encoder")}
         self.blocks[later] |= {"start_from": name, "lower_layers_from": None}

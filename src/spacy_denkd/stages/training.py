@@ -27,6 +27,7 @@ from .configs import overridden
 INPUT_PATHS = ("train", "dev", "target", "labels", "teacher", "names", "lower", "source")
 # A config's max_steps suits a corpus of this many sentences.
 _USUAL_SENTENCES = 4000
+_ONE_PASS = 250  # steps, over those in batches of 16
 _MIN_STEPS = 10
 
 Names = str | list[str] | None
@@ -110,8 +111,8 @@ class TrainingStage(PipelineStage):
         if any(sizes) and "training.max_steps" not in self.overrides:
             usual = self.resolved["training"]["max_steps"]
             ratio = sum(filter(None, sizes)) / _USUAL_SENTENCES
-            scale = max(ratio, ratio**0.5) if main == "labels" else ratio**0.5
-            self.config["training"]["max_steps"] = max(min(usual, _MIN_STEPS), round(usual * scale))
+            steps = max(usual * ratio**0.5, min(usual, _ONE_PASS) * ratio * (main == "labels"))
+            self.config["training"]["max_steps"] = max(min(usual, _MIN_STEPS), round(steps))
 
     @property
     def encoders(self) -> list[dict[str, Any]]:
