@@ -84,8 +84,6 @@ workflows:
     - prose-train
     - prose-evaluate
   speed:
-    - sizes-label
-    - sizes
     - sizes-prose
     - benchmark
     - speed-report
@@ -353,37 +351,11 @@ commands:
       - "metrics/costs.json"
       - "metrics/limits.json"
 
-  - name: sizes-label
-    help: "After `all`, label the whole target text in two passes: a small student needs more text"
-    script:
-      - "python scripts/convert_wikiann.py '${vars.wikiann}' ${vars.lang} corpus/whole/${vars.lang} --raw"
-      - "python -m spacy_denkd label training/${vars.lang}/teacher corpus/whole/${vars.lang}/raw.spacy training/sizes/${vars.lang}.zip --samples 2 --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-    deps:
-      - "training/${vars.lang}/teacher"
-    outputs:
-      - "corpus/whole/${vars.lang}/raw.spacy"
-      - "training/sizes/${vars.lang}.zip"
-
-  - name: sizes
-    help: "Make every size of student and score it on the target's test split"
-    script:
-      - "python benchmarks/sizes.py training/${vars.lang} corpus/source/dev.spacy corpus/whole/${vars.lang}/raw.spacy corpus/${vars.lang}/test.spacy training/sizes/${vars.lang} metrics/sizes-${vars.lang}.json --labels training/sizes/${vars.lang}.zip --source corpus/source/train.spacy --baseline '${vars.baseline}' --gold-tokens"
-    deps:
-      - "configs/student-small.cfg"
-      - "configs/student-mini.cfg"
-      - "configs/student-cnn.cfg"
-      - "training/sizes/${vars.lang}.zip"
-      - "training/${vars.lang}/model"
-    outputs:
-      - "metrics/sizes-${vars.lang}.json"
-
   - name: sizes-prose
-    help: "After `prose`, make and score the smaller students, from all the Portuguese and Danish text"
+    help: "After `prose`, make and score the smaller students in Portuguese and Danish"
     script:
-      - "python -m spacy_denkd label training/prose/pt/teacher '${vars.uner}/pt_bosque/train.iob2' training/sizes/pt_bosque.zip --samples 1 --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python benchmarks/sizes.py training/prose/pt training/prose/pt/work/dev.spacy '${vars.uner}/pt_bosque/train.iob2' '${vars.uner}/pt_bosque/test.iob2' training/sizes/pt_bosque metrics/sizes-pt_bosque.json --labels training/sizes/pt_bosque.zip --method prose --baseline '${vars.baseline}'"
-      - "python -m spacy_denkd label training/prose/da/teacher '${vars.uner}/da_ddt/train.iob2' training/sizes/da_ddt.zip --samples 1 --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
-      - "python benchmarks/sizes.py training/prose/da training/prose/da/work/dev.spacy '${vars.uner}/da_ddt/train.iob2' '${vars.uner}/da_ddt/test.iob2' training/sizes/da_ddt metrics/sizes-da_ddt.json --labels training/sizes/da_ddt.zip --method prose --only default --only mini --only cnn --baseline '${vars.baseline}'"
+      - "python benchmarks/sizes.py training/prose/pt '${vars.uner}/pt_bosque/test.iob2' training/sizes/pt_bosque metrics/sizes-pt_bosque.json --baseline '${vars.baseline}'"
+      - "python benchmarks/sizes.py training/prose/da '${vars.uner}/da_ddt/test.iob2' training/sizes/da_ddt metrics/sizes-da_ddt.json --only default --only mini --only cnn --baseline '${vars.baseline}'"
     deps:
       - "configs/student-small.cfg"
       - "configs/student-mini.cfg"
@@ -397,7 +369,7 @@ commands:
   - name: benchmark
     help: "Time the Portuguese students beside their peers. Run it on an idle machine"
     script:
-      - "python benchmarks/benchmark.py corpus/source/dev.spacy '${vars.uner}/pt_bosque/dev.iob2' metrics/benchmark.json --encoder '${vars.encoder}' --model default=training/prose/pt/model --model int8=training/sizes/pt_bosque/int8 --model small-int8=training/sizes/pt_bosque/small-int8 --model mini=training/sizes/pt_bosque/mini --model mini-int8=training/sizes/pt_bosque/mini-int8 --model mini-int8-trimmed=training/sizes/pt_bosque/mini-int8-trimmed --model cnn=training/sizes/pt_bosque/cnn --model 'baseline=${vars.baseline}'"
+      - "python benchmarks/benchmark.py corpus/source/dev.spacy '${vars.uner}/pt_bosque/dev.iob2' metrics/benchmark.json --model default=training/prose/pt/model --model int8=training/sizes/pt_bosque/int8 --model small-int8=training/sizes/pt_bosque/small-int8 --model mini=training/sizes/pt_bosque/mini --model mini-int8=training/sizes/pt_bosque/mini-int8 --model mini-int8-trimmed=training/sizes/pt_bosque/mini-int8-trimmed --model cnn=training/sizes/pt_bosque/cnn --model 'baseline=${vars.baseline}'"
     deps:
       - "metrics/sizes-pt_bosque.json"
     outputs:

@@ -75,6 +75,9 @@ def main(
     if is_new:
         dated = list(read_records(test, nlp, Reading.of([], ignore=OLD)))
         found[NEW] = date_scores(models[way], dated)
+    if way == "date-model":
+        entities = (x for doc in models[way].pipe(x.text for x in records) for x in doc.ents)
+        found[UNSCORED] = [x.text for x in entities if x.label_ == UNSCORED]
     if way == "date-names":
         ruler: Any = nlp.add_pipe("entity_ruler")
         ruler.add_patterns([{"label": label, "pattern": text} for text, label in names])

@@ -282,8 +282,16 @@ def engines() -> Rows:
 
 @table
 def small() -> Rows:
-    scores = read_scores(RESULTS, ["es", "pt_bosque"])
-    return score_table({name: scores[name] for name in ("default", "small", "small-int8")})
+    scores = read_scores(RESULTS, ["pt_bosque"])
+    rows = score_table({name: scores[name] for name in ("default", "small", "small-int8")})
+    return [row[:-1] for row in rows]
+
+
+@table
+def more_text() -> Rows:
+    yield "labelled sentences", "F1", "the default's lead"
+    for count, x in [*result("more-text-pt-validation")["models"].items()][:-1]:
+        yield f"{int(count):,}", f1(x["all"]), lead(x["behind"])
 
 
 @table
