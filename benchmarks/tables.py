@@ -144,6 +144,12 @@ def dates() -> Rows:
 
 
 @table
+def money() -> Rows:
+    yield ["every MONEY that it finds"]
+    yield ["; ".join(result("supervision-swa")["date-model"]["MONEY"])]
+
+
+@table
 def other_scripts() -> Rows:
     yield "target", "sources", "source teacher", "student"
     names = {
@@ -270,6 +276,12 @@ def sizes() -> Rows:
 @table
 def speed() -> Rows:
     return speed_table(result("benchmark")["prediction"])
+
+
+@table
+def cold_start() -> Rows:
+    yield "environment, MB", "seconds to the first entity", "RAM MB until then", "RAM MB to tag"
+    yield result("cold-start").values()
 
 
 @table
