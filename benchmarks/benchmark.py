@@ -34,7 +34,7 @@ def main(
     model: Annotated[list[str], typer.Option(help="NAME=PIPELINE. Repeats.")],
     encoder: Annotated[str, typer.Option(help="Default: that of the first --model.")] = "",
     words: Annotated[int, typer.Option(min=100)] = 2000,
-    rounds: Annotated[int, typer.Option(min=1)] = 5,
+    rounds: Annotated[int, typer.Option(min=1)] = 7,
 ) -> None:
     """Time pipelines in turn, beside two peers on the same encoder. Linux only."""
     if not all("=" in entry for entry in model):
