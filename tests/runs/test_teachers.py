@@ -121,6 +121,14 @@ def test_the_student_takes_the_encoder_that_knows_the_language(train, out, cache
     assert "nothing changed" in capsys.readouterr().out
 
 
+def test_a_teacher_learns_only_the_languages_that_it_lacks(train, folder, capsys, monkeypatch):
+    monkeypatch.setattr("spacy_denkd.runs.votes.KNOWN_BELOW", 3.8)  # its losses are 3.2 and 4.5
+    assert train("--target", folder / "zh.txt", "--lang", "cy,zh", "--until", "student") == 0
+    said = capsys.readouterr().out
+    assert "Adapt it in cy" in said and "Learn the language in cy" not in said
+    assert "Learn the language in zh" in said
+
+
 def test_a_given_encoder_is_the_students(train, encoder, out):
     assert train("--encoder", encoder, "--teacher.training.max_steps", 50) == 0
     assert b"WordPiece" in (out / "model/ner/model").read_bytes()

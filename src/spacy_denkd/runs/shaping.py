@@ -22,6 +22,7 @@ class Shape:
 
     panels: dict[str, dict[str, float]]  # for each language, the voters and their shares
     foreign: Sequence[str]  # the languages that the student's encoder must learn
+    known: Mapping[str, set[str]]  # the languages that an encoder need not learn
     spared: Sequence[str]  # the labels that spelling leaves alone
 
     def __init__(self, method: Method) -> None:
@@ -74,13 +75,19 @@ class Shape:
             lang: {x: y for x, y in zip([*teachers, *self.others], shares, strict=True) if y}
             for lang, shares in ballot.shares.items()
         }
-        self.foreign = ballot.foreign
+        self.foreign, self.known = ballot.foreign, ballot.known
+        self._skip_known(self.blocks, self.panels)
+
+    def _skip_known(self, names: Iterable[str], langs: Collection[str]) -> None:
+        """These stages do without masked words, if their encoder knows the languages."""
         # Unless the user has a word to say on it, that stage would only find the same.
-        if not any("known_below" in x for x in (*self.settings.overrides, *self.method.overrides)):
-            for block in self.blocks.values():
-                lower = self.blocks.get(block.get("lower_layers_from") or "", {})
-                if lower.get("config") == "masked-words" and lower.get("encoder") in ballot.known:
-                    block["lower_layers_from"] = None
+        if any("known_below" in x for x in (*self.settings.overrides, *self.method.overrides)):
+            return
+        for block in map(self.blocks.__getitem__, names):
+            lower = self.blocks.get(block.get("lower_layers_from") or "", {})
+            known = self.known.get(lower.get("encoder", ""))
+            if lower.get("config") == "masked-words" and known and known.issuperset(langs):
+                block["lower_layers_from"] = None
 
     def add_outside(self, knows: Mapping[str, Collection[str]], relabelling: Relabelling) -> None:
         """Each has as much of a vote as all of our teachers together."""
@@ -178,6 +185,7 @@ class Shape:
             for part in {"raw", "text"} & copy.keys():
                 copy[part] = [f"{x}@{lang}" for x in listed(copy[part])]
             copy["temporary"] = copy["@stages"] == TRAINS
+        self._skip_known(copies.values(), [lang])
         models = [copies.get(x, x) for x in panel]
         self.blocks[copies[name]] |= {"models": models, "shares": [*panel.values()] or None}
         return copies[name]

@@ -43,7 +43,7 @@ class Ballot:
     student: str  # its encoder
     shares: dict[str, list[float]]  # for each language, each teacher's. With 0 it is not trained.
     foreign: list[str] = field(default_factory=list)  # the languages that `student` must learn
-    known: set[str] = field(default_factory=set)  # the encoders that know every language
+    known: dict[str, set[str]] = field(default_factory=dict)  # the languages of each candidate
     said: list[str] = field(default_factory=list)
 
 
@@ -86,7 +86,7 @@ def vote(
     is_measured = all(x[name].loss is not None for x in read.values() for name in candidates)
     student = min(candidates, key=fault)
     ballot = Ballot(student, {}, [lang for lang in read if read[lang][student].is_foreign])
-    ballot.known = {x for x in candidates if not any(y[x].is_foreign for y in read.values())}
+    ballot.known = {x: {lang for lang in read if not read[lang][x].is_foreign} for x in candidates}
     for lang, by_encoder in read.items():
         own = [by_encoder[name] for name in teachers]
         shares = ballot.shares[lang] = _shares(own, fixed, most)
