@@ -24,7 +24,8 @@ class Tagged(NamedTuple):
     @classmethod
     def of(cls, record: Record, doc: Doc, nlp: Language) -> "Tagged":
         doubts = [doc._.get(f"{x.extension_prefix}uncertainty") for x in students(nlp)]
-        tokens = [(t.idx, t.idx + len(t)) for t in doc if not t.is_space]
+        places = doc.to_array(["IDX", "LENGTH", "IS_SPACE"]).tolist()
+        tokens = [(start, start + length) for start, length, is_space in places if not is_space]
         entities = entities_of(doc, nlp)
         return cls(
             other_fields(record),

@@ -106,5 +106,5 @@ def _set_confidence(name: str, span: Span, value: float | None) -> None:
 def _get_doc_uncertainty(name: str, doc: Doc) -> float | None:
     if not len(doc):
         return 0.0
-    values = (doc.user_data.get(_key(name, token.idx)) for token in doc)
+    values = (doc.user_data.get(_key(name, offset)) for offset in doc.to_array("IDX").tolist())
     return max((value for value in values if value is not None), default=None)
