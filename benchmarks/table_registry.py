@@ -1,6 +1,6 @@
 """What every table in docs/ is made with: its name, and the files in results/."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,3 +19,7 @@ def table(function: Callable[[], Rows]) -> Callable[[], Rows]:
 
 def result(name: str) -> Any:
     return srsly.read_json(RESULTS / f"{name}.json")
+
+
+def f1(scores: Mapping[str, float]) -> str:
+    return f"{100 * scores['ents_f']:.2f}"

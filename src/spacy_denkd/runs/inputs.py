@@ -109,9 +109,8 @@ def _described(method: Method, stages: Iterable[Stage], target: bool) -> dict[st
         with naming(f"The corpus {name} of {method.path}"):
             own = {"as_given": settings.as_given, **usual, **method.corpora[name], "is_raw": is_raw}
             own["inputs"] = listed(own.get("inputs"))
-            own["more"] = own.get("more", 0) * (
-                name == "target" and ("text", "more_target") in read
-            )
+            if name != "target" or ("text", "more_target") not in read:
+                own["more"] = 0
             described[name] = Corpus(**own)
         if not described[name].inputs and name not in ("dev", "names"):
             is_usual = name in ("source", "target", *SPECIAL)

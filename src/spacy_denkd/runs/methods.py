@@ -26,6 +26,7 @@ ROLES = ("source_teacher", "teacher", "tuned_teacher", "model")
 _SHIPPED = SHIPPED / "methods"
 LABELS = "spacy-denkd.label.v1"
 TRAINS = "spacy-denkd.train.v1"
+_ABOUT_A_STAGE = ("like", "full_size", "temporary")  # the run reads these, and not the stage
 
 
 @dataclass(frozen=True)
@@ -177,17 +178,14 @@ class Method:
         with naming(f"[stages.{name}] in {self.path}"):
             if name in self.corpora:
                 raise ValueError("it has the name of a corpus. Rename it.")
-            settings = {
-                x: y for x, y in self.blocks[name].items() if x not in ("like", "full_size")
-            }
-            is_temporary = settings.pop("temporary", False)
+            settings = {x: y for x, y in self.blocks[name].items() if x not in _ABOUT_A_STAGE}
             try:
                 kind = kinds.get(settings.pop("@stages", ""))
             except catalogue.RegistryError as error:
                 known = ", ".join(kinds.get_all())
                 raise ValueError(f"@stages must be one of: {known}.") from error
             stage = kind(**settings)
-            stage.is_temporary = is_temporary
+            stage.is_temporary = self.blocks[name].get("temporary", False)
             return stage
 
 

@@ -111,7 +111,9 @@ class TrainingStage(PipelineStage):
         if any(sizes) and "training.max_steps" not in self.overrides:
             usual = self.resolved["training"]["max_steps"]
             ratio = sum(filter(None, sizes)) / _USUAL_SENTENCES
-            steps = max(usual * ratio**0.5, min(usual, _ONE_PASS) * ratio * (main == "labels"))
+            steps = usual * ratio**0.5
+            if main == "labels":
+                steps = max(steps, min(usual, _ONE_PASS) * ratio)
             self.config["training"]["max_steps"] = max(min(usual, _MIN_STEPS), round(steps))
 
     @property
