@@ -82,6 +82,17 @@ def wrong_labels() -> Rows:
 
 
 @table
+def one_student() -> Rows:
+    own, theirs = (result("languages")[side] for side in ("f1", "paper"))
+    found = result("multilingual-wikiann").items()
+    one = {lang: {"denkd": 100 * x["together"]["all"]["ents_f"]} for lang, x in found}
+    yield "mean F1", "one student", "a student for each", "the paper's"
+    others = [lang for lang in one if lang not in TUNED_ON]
+    for title, langs in ((f"all {len(one)}", [*one]), (f"the {len(others)} without †", others)):
+        yield title, *(mean_f1(x, "denkd", langs) for x in (one, own, theirs))
+
+
+@table
 def languages() -> Rows:
     results = result("languages")
 

@@ -87,3 +87,21 @@ def training() -> Rows:
     yield "model", "words/s", "ratio", "RAM MB"
     for name, x in result("benchmark")["training"].items():
         yield name, x["median"], f"{x['ratio']:.1f}×", f"{x['peak_mb']:,}"
+
+
+@table
+def interfaces() -> Rows:
+    found = result("interfaces")["interfaces"]
+    yield "interface", "seconds for one article", "for 400", "speed over `nlp.pipe`", "RAM MB"
+    for name, own in found.items():
+        ratio = found["nlp.pipe"]["400"]["seconds"] / own["400"]["seconds"]
+        speed = "" if name in ("spacy.load", "convert") else f"{ratio:.2f}"  # they do not tag
+        yield name, *(x["seconds"] for x in own.values()), speed, own["400"]["mb"]
+
+
+@table
+def many_articles() -> Rows:
+    found = {x: y["10000"] for x, y in result("interfaces-large")["interfaces"].items()}
+    yield "interface", "seconds for 10,000 articles", "speed over `nlp.pipe`", "RAM MB"
+    for name, x in found.items():
+        yield name, x["seconds"], f"{found['nlp.pipe']['seconds'] / x['seconds']:.2f}", x["mb"]

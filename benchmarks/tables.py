@@ -88,6 +88,16 @@ def best() -> Rows:
 
 
 @table
+def multilingual() -> Rows:
+    yield "test set", "its own student", "one for all", "lead"
+    rows = []
+    for name, x in zip(EIGHT, result("multilingual-prose").values(), strict=True):
+        rows.append([100 * model["all"]["ents_f"] for model in x.values()])
+        yield f"`{name}`", *(f"{y:.2f}" for y in rows[-1]), lead(x["alone"]["behind"])
+    yield *mean_row(rows, 2), f"**{mean(one - own for own, one in rows):+.2f}**"
+
+
+@table
 def quick() -> Rows:
     yield "test set", "`quick`", "the default"
     for name in ("swa", "hau"):

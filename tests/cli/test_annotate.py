@@ -68,12 +68,12 @@ def test_it_answers_before_standard_input_ends_and_keeps_progress_off_the_output
     command = [sys.executable, "-m", "spacy_denkd", "annotate", run.student, "-"]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen(command, bufsize=0, **pipes) as process:
-        process.stdin.write(b"Luis left Oslo\n" * 2000)
+        process.stdin.write(b"Luis left Oslo\n" * 4000)
         first = json.loads(process.stdout.readline())
         rest, errors = process.communicate(timeout=100)
     assert found(first) == [("Luis", "PER"), ("Oslo", "LOC")]
-    assert [json.loads(line)["text"] for line in rest.splitlines()] == ["Luis left Oslo"] * 1999
-    assert errors == b"standard input: read 2,000 line(s) of raw text. Nothing was left out.\n"
+    assert [json.loads(line)["text"] for line in rest.splitlines()] == ["Luis left Oslo"] * 3999
+    assert errors == b"standard input: read 4,000 line(s) of raw text. Nothing was left out.\n"
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def tagged(monkeypatch):
 
 
 def test_a_killed_run_goes_on_where_it_stopped(denkd, run, tmp_path, tagged):
-    (path := tmp_path / "in.txt").write_text("".join(f"Luis left {i}\n" for i in range(4000)))
+    (path := tmp_path / "in.txt").write_text("".join(f"Luis left {i}\n" for i in range(6000)))
     command = [sys.executable, "-m", "spacy_denkd", "annotate", run.student, "-", "--output", "a"]
     with subprocess.Popen(command, bufsize=0, cwd=tmp_path, stdin=subprocess.PIPE) as process:
         process.stdin.write(path.read_bytes())
@@ -95,7 +95,7 @@ def test_a_killed_run_goes_on_where_it_stopped(denkd, run, tmp_path, tagged):
         process.kill()
     assert not (tmp_path / "a").exists()
     assert denkd("annotate", run.student, path, "--output", tmp_path / "a") == 0
-    assert 0 < len(tagged) < 3900
+    assert 0 < len(tagged) < 5900
     assert [x["text"] for x in srsly.read_jsonl(tmp_path / "a")] == path.read_text().splitlines()
     assert sorted(x.name for x in tmp_path.iterdir()) == ["a", "in.txt"]
 
@@ -159,12 +159,12 @@ def test_a_spreadsheet_gets_an_entity_to_a_row_and_no_formula(denkd, run, tmp_pa
 
 
 def test_a_late_fault_leaves_the_old_output(run, tmp_path):
-    (tmp_path / "in.jsonl").write_text('{"text": "Luis left Oslo"}\n' * 2000 + "{")
+    (tmp_path / "in.jsonl").write_text('{"text": "Luis left Oslo"}\n' * 4000 + "{")
     (tmp_path / "out.jsonl").write_text("old")
     arguments = ("annotate", run.student, "in.jsonl", "--output", "out.jsonl")
     result = python("-m", "spacy_denkd", *arguments, cwd=tmp_path, check=False)
     assert result.returncode == 1
-    assert result.stderr.splitlines()[-1].startswith("Error: in.jsonl, line 2001: this is not JSON")
+    assert result.stderr.splitlines()[-1].startswith("Error: in.jsonl, line 4001: this is not JSON")
     assert "The work is kept in out.jsonl.unfinished" in result.stderr
     assert (tmp_path / "out.jsonl").read_text() == "old"
 

@@ -13,7 +13,8 @@ from ..pipeline.recogniser import Recogniser
 from ..support.batching import by_size
 
 # A batch is bounded by its text and not by its docs, so that long ones cost no more memory.
-_BATCH_CHARACTERS = 20_000
+# Smaller ones leave threads idle at their ends, and make the same words again in each memory zone.
+_BATCH_CHARACTERS = 50_000
 
 
 class CharacterSpan(NamedTuple):
