@@ -10,6 +10,8 @@ from helpers import QUICK, ents, sentences, weights
 from spacy.util import load_config, registry
 
 from spacy_denkd.corpora.store import read_meta
+from spacy_denkd.runs.configuring import configure
+from spacy_denkd.runs.methods import load_method
 
 SIZES = {"es": 120, "pt": 80, "sw": 12}
 
@@ -75,3 +77,11 @@ def test_lang_chooses_among_the_columns_languages(train):
 def test_languages_that_do_not_fit_the_text_are_refused(train, options, message, tmp_path):
     assert re.search(message, train(*options.split()))
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("even", "steps"), [(True, 110 + 440), (False, 495)])
+def test_each_language_gets_the_steps_of_its_own_student(even, steps):
+    stage = configure(load_method("prose")).stages["student"]
+    stage.config["corpora"]["train"]["even"] = even
+    stage.scale_steps({"labels": 1000, "labels 2": 8000})  # 220 steps are for 4,000
+    assert stage.config["training"]["max_steps"] == steps

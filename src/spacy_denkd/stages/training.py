@@ -110,10 +110,12 @@ class TrainingStage(PipelineStage):
         sizes = [size for part, size in sentences.items() if path_of(part) == main]
         if any(sizes) and "training.max_steps" not in self.overrides:
             usual = self.resolved["training"]["max_steps"]
-            ratio = sum(filter(None, sizes)) / _USUAL_SENTENCES
-            steps = usual * ratio**0.5
-            if main == "labels":
-                steps = max(steps, min(usual, _ONE_PASS) * ratio)
+            ratios = [size / _USUAL_SENTENCES for size in sizes if size]
+            # Of several languages, each gets the steps that its own student would.
+            if not self.config["corpora"].get("train", {}).get("even"):
+                ratios = [sum(ratios)]
+            one_pass = min(usual, _ONE_PASS) if main == "labels" else 0
+            steps = sum(max(usual * ratio**0.5, one_pass * ratio) for ratio in ratios)
             self.config["training"]["max_steps"] = max(min(usual, _MIN_STEPS), round(steps))
 
     @property
