@@ -77,3 +77,8 @@ class Corpora:
         is_held = [int(fingerprint(doc.text), 16) % _GOLD_PARTS == 0 for doc in gold]
         can_measure = len(gold) >= _MIN_GOLD_TO_MEASURE and not all(is_held)
         return [x for x, y in zip(gold, is_held, strict=True) if (y and can_measure) == held_out]
+
+
+def recut_notes(count: int, name: str) -> list[str]:
+    """Gold takes all of the pipeline's cuts, and other files those in a script without spaces."""
+    return [f"In {count:,} text(s) of {name}, cut words further, as the pipeline will."][:count]

@@ -1,11 +1,10 @@
 """A user's inputs, checked and made into the corpora that the stages read."""
 
 import random
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice, repeat
+from itertools import chain, islice
 from operator import is_not
 from pathlib import Path
 
@@ -21,8 +20,7 @@ from ..formats.records import Record
 from ..formats.sentences import MAX_TOKENS, cut_as_tagged, sentences
 from ..formats.skimming import Limit
 from ..pipeline.sentences import FACTORY, sentences_of
-from ..support.fingerprints import Distinct
-from .described import SPECIAL, Corpora, Corpus
+from .described import SPECIAL, Corpora, Corpus, recut_notes
 from .labels import (
     Annotated,
     check_evidence,
@@ -33,17 +31,13 @@ from .labels import (
     count_labels,
     with_rare_repeated,
 )
-from .languages import inputs_by_language, with_language
 from .lists import read_lists
 from .model_labelled import SourceModel
-from .sampling import Reservoir, balanced, hold_out, sample
+from .raw import RawCorpus
+from .sampling import balanced, hold_out, sample
 from .sources import NO_ENTITY, default_source, may_teach
 
 SOURCE_LIMIT = Limit(1_000_000, "sentences", "Give a sample.")
-_LEARNT_CHARACTERS, _RECORD_COST = 5_000_000, 100  # these wait in memory
-_WORTH_MORE = 2  # times the target's sentences
-
-Stream = Iterator[tuple[str, Record]]  # with each record's language
 
 
 @dataclass
@@ -163,64 +157,9 @@ class Preparation:
         )
 
     def _read_raw(self, name: str) -> None:
-        """A sample of each language, so that a small one keeps all that it has."""
-        corpus, corpora = self.described[name], self.corpora
-        streams = self._streams(name)
-        if name == "target" and not corpus.as_given:
-            streams = self._learning_sentences(streams)
-        samples = {lang: Reservoir(corpus.most, self.seed) for lang in self.langs}
-        more = defaultdict[str, Reservoir](partial(Reservoir, corpus.more * corpus.most, self.seed))
-        is_new, recut = Distinct(), 0
-        for lang, record in chain(*streams):
-            kept = samples.setdefault(lang, Reservoir(corpus.most, self.seed))
-            for doc in docs_of([record], self.nlp if name == "target" else self.plain, tags=False):
-                if corpus.as_given and not 0 < corpus.most <= kept.total:
-                    kept.add(doc)
-                elif not corpus.as_given:
-                    cut = cut_as_tagged(doc, self.nlp, only_unspaced=True)
-                    recut += cut is not doc
-                    if is_new(cut, lang):
-                        kept.add(cut)
-                        if corpus.more:
-                            more[lang].add(cut)
-        corpora.notes += _recut(recut, f"the {name}")
-        for lang, kept in samples.items():
-            if not kept.total:
-                raise DenkdError(f'The {name} has no text in "{lang}". Check --lang.')
-            corpora.parts[f"{name}@{lang}"] = kept.kept
-            if kept.total > corpus.most > 0:
-                corpora.notes.append(
-                    f"Took {corpus.most:,} of the {name}'s {kept.total:,} distinct sentences"
-                    f"{f' in {lang}' * (len(samples) > 1)} at random. --max-target 0 takes all."
-                )
-        corpora.docs[name] = [doc for kept in samples.values() for doc in kept.kept]
-        corpora.languages += [lang for lang in samples if lang not in corpora.languages]
-        if sum(len(x.kept) for x in more.values()) >= _WORTH_MORE * len(corpora[name]):
-            corpora.parts |= {f"more_target@{lang}": x.kept for lang, x in more.items()}
-            corpora.docs["more_target"] = [doc for x in more.values() for doc in x.kept]
-
-    def _streams(self, name: str) -> list[Stream]:
-        inputs, found = self.described[name].inputs, set[str]()
-        if self.lang_column:
-            each = (self._records(name, input, None, False) for input in inputs)
-            return [with_language(x, self.lang_column, self.langs, found) for x in each]
-        option = "--target" if name == "target" else f"--corpus {name}"
-        return [
-            zip(repeat(lang), self._records(name, input, lang, False))
-            for input, lang in inputs_by_language(inputs, self.langs, option)
-        ]
-
-    def _learning_sentences(self, streams: Sequence[Stream]) -> list[Stream]:
-        """The same records, once the splitter has learnt from the first of each stream."""
-        firsts: list[list[tuple[str, Record]]] = [[] for _ in streams]
-        for first, stream in zip(firsts, streams, strict=True):
-            room = _LEARNT_CHARACTERS // len(streams)
-            while room > 0 and (pair := next(stream, None)):
-                first.append(pair)
-                room -= len(pair[1].text) + _RECORD_COST
-        langs = ",".join(sorted({lang for lang, _ in chain(*firsts)}))
-        self.corpora.splitter.learn((record.text for _, record in chain(*firsts)), langs)
-        return list(map(chain, firsts, streams))
+        nlp = self.nlp if name == "target" else self.plain
+        records = partial(self._records, name, tags=False)
+        RawCorpus(name, self.corpora, nlp, records, self.langs, self.lang_column, self.seed).read()
 
     def _read_labelled(self, name: str) -> Iterator[Annotated]:
         corpus, notes = self.described[name], self.corpora.notes
@@ -237,7 +176,7 @@ class Preparation:
             docs = list(islice(found, SOURCE_LIMIT.most + 1))
             if not corpus.as_given:
                 cut = [cut_as_tagged(x, self.nlp, only_unspaced=name != "gold") for x in docs]
-                notes += _recut(sum(map(is_not, docs, cut)), input)
+                notes += recut_notes(sum(map(is_not, docs, cut)), input)
                 docs = cut
             knows = self.knows.get(input) or set(count_labels(docs))
             if not model or knows:
@@ -250,11 +189,6 @@ class Preparation:
                 yield part
             else:
                 yield more or part
-
-
-def _recut(count: int, name: str) -> list[str]:
-    """Gold takes all of the pipeline's cuts, and other files those in a script without spaces."""
-    return [f"In {count:,} text(s) of {name}, cut words further, as the pipeline will."][:count]
 
 
 def _without_other(doc: Doc) -> Doc:

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Collection, Iterable
+from functools import partial
 
 from spacy.tokens import Doc
 
@@ -25,6 +26,21 @@ class Reservoir:
             self.kept.append(doc)
         elif (slot := self._rng.randrange(self.total)) < self.size:
             self.kept[slot] = doc
+
+
+class Samples(dict[str, Reservoir]):
+    """One for each language: those given, and any other that is asked for."""
+
+    def __init__(self, size: int, seed: int, langs: Iterable[str] = ()) -> None:
+        self._new = partial(Reservoir, size, seed)
+        super().__init__({lang: self._new() for lang in langs})
+
+    def __missing__(self, lang: str) -> Reservoir:
+        return self.setdefault(lang, self._new())
+
+    @property
+    def kept(self) -> list[Doc]:
+        return [doc for reservoir in self.values() for doc in reservoir.kept]
 
 
 def sample(docs: Iterable[Doc], size: int, seed: int) -> list[Doc]:
