@@ -1,6 +1,7 @@
 """One student for several languages."""
 
 import re
+import shlex
 from collections import Counter
 
 import pytest
@@ -63,6 +64,25 @@ def test_lang_chooses_among_the_columns_languages(train):
     assert train(*column, "--lang", "sw") == 0
     assert spacy.load("out/model").meta["name"] == "denkd_sw"
     assert 'no text in "ha"' in train(*column, "--lang", "sw,ha")
+
+
+@pytest.mark.parametrize(
+    ("options", "read"),
+    [
+        ("--target data --lang no,zh-yue", "data:no"),
+        ("--target data:validation --lang no", "data:no:validation"),
+        ("--target {lang}.txt --lang sw", "sw.txt"),
+    ],
+)
+def test_the_command_that_a_run_suggests_tags_its_text(
+    train, denkd, wikiann, options, read, tmp_path, capsys
+):
+    (tmp_path / "data").symlink_to(wikiann)
+    assert train(*options.split()) == 0
+    command = shlex.split(capsys.readouterr().out.splitlines()[-1])
+    assert command[:4] == ["denkd", "annotate", "out/model", read]
+    assert denkd(*command[1:]) == 0
+    assert "Oslo" in (tmp_path / "entities.csv").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import DenkdError
 from .lines import Line
+from .locations import split_name
 from .reading import Tally
 from .splits import choose_split, split_of
 
@@ -33,24 +34,23 @@ def read_dataset(
     place: str, parts: Sequence[str], split: str, lang: str | None, tally: Tally
 ) -> Iterator[tuple[Line, dict[str, Any]]]:
     """The rows of one split. `parts` are a config, a split or both, as the user typed them."""
-    parts = list(parts)
     configs = config_names(place, _REMEDY)
-    is_open = len(configs) > 1 or _may_have_more(place, configs)
-    if parts and (parts[0] in configs or len(parts) > 1 or (is_open and not split_of(parts[0]))):
-        config = parts.pop(0)
-    elif len(configs) > 1 and lang not in configs:
-        raise DenkdError(
-            f"{place} has several parts: {', '.join(configs)}. "
-            f"Name one, as in {place}:{configs[0]}."
-        )
-    else:
-        config = configs[0] if len(configs) == 1 else str(lang)
+    config, parts = _choose_config(place, parts, configs, lang)
     splits = load_splits(place, config, configs, _REMEDY)
-    name = f"{place}:{config}" if is_open and config != "default" else place
+    name = f"{place}:{config}" if _is_open(place, configs) and config != "default" else place
     chosen = choose_split(name, list(splits), ":".join(parts) or None, split)
     if others := sorted(set(splits) - {chosen}):
         tally.remark(f"That is the split {chosen}, without {', '.join(others)}")
     return rows_of(splits[chosen], f"{name}:{chosen}")
+
+
+def with_config(name: str, lang: str | None) -> str:
+    """A name for the same input that needs no language to choose its part."""
+    place, parts = split_name(name)
+    if not is_dataset(place) or len(configs := config_names(place, _REMEDY)) < 2:
+        return name
+    config, rest = _choose_config(place, parts, configs, lang)
+    return ":".join([place, config, *rest])
 
 
 def config_names(place: str, remedy: str) -> list[str]:
@@ -86,6 +86,25 @@ def rows_of(split: Any, name: str) -> Iterator[tuple[Line, dict[str, Any]]]:
             # -1 marks a hidden label. It stays a number, which the reader refuses.
             row[column] = [known[i] if 0 <= i < len(known) else i for i in row[column] or []]
         yield Line(name, number, unit="row"), row
+
+
+def _choose_config(
+    place: str, parts: Sequence[str], configs: Sequence[str], lang: str | None
+) -> tuple[str, Sequence[str]]:
+    """The config, and the parts that are left."""
+    is_open = _is_open(place, configs)
+    if parts and (parts[0] in configs or len(parts) > 1 or (is_open and not split_of(parts[0]))):
+        return parts[0], parts[1:]
+    if len(configs) > 1 and lang not in configs:
+        raise DenkdError(
+            f"{place} has several parts: {', '.join(configs)}. "
+            f"Name one, as in {place}:{configs[0]}."
+        )
+    return configs[0] if len(configs) == 1 else str(lang), parts
+
+
+def _is_open(place: str, configs: Sequence[str]) -> bool:
+    return len(configs) > 1 or _may_have_more(place, configs)
 
 
 def _is_saved(path: Path) -> bool:

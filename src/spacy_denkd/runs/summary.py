@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import spacy
-from spacy.tokens import Doc
 from wasabi import table
 
 from ..corpora.described import Corpora
 from ..corpora.labels import count_labels
 from ..corpora.languages import PLACE
+from ..formats.hub import with_config
 from ..formats.reading import listed
 from ..stages.base import Stage
 from ..stages.training import TrainingStage
@@ -53,9 +53,9 @@ def print_plan(
         print(f"Expect this to take about {_duration(sum(seconds.values()))}.", flush=True)
 
 
-def print_ending(method: Method, folder: Path, target: Sequence[Doc]) -> None:
+def print_ending(method: Method, folder: Path, corpora: Corpora) -> None:
     """Some of the user's own sentences with their entities, and what to type next."""
-    texts = (doc.text.strip() for doc in target)
+    texts = (doc.text.strip() for doc in corpora.raw)
     short = [text for text in texts if len(text) <= _SHOWN_CHARACTERS and text.isprintable()]
     docs = spacy.load(model := folder / "model").pipe(short[:: 1 + len(short) // _TRIED])
     msg.divider("In your text")
@@ -64,18 +64,24 @@ def print_ending(method: Method, folder: Path, target: Sequence[Doc]) -> None:
         for x in reversed(doc.ents):
             text = f"{text[: x.start_char]}[{x.text} {x.label_}]{text[x.end_char :]}"
         print(f"  {text}")
-    settings, inputs = method.settings, listed(method.corpora["target"].get("inputs")) or ["TEXT"]
-    inputs[0] = inputs[0].replace(PLACE, [*settings.langs, PLACE][0])
-    command = ["denkd", "annotate", str(model), inputs[0]]
-    for name in ("text_column", "input_format", "encoding"):
-        for value in listed(getattr(settings, name)):
-            if name == "text_column" or value.rpartition("=")[0] in ("", inputs[0]):
-                command += [f"--{name.replace('_', '-')}", value]
-    command += ["--join-lines"] * settings.join_lines + ["--output", "entities.csv"]
     print(f"\nThe pipeline is in {model}, and its report in {folder / 'report.html'}")
-    print(f"To tag all of your text:\n  {shlex.join(command)}")
+    print(f"To tag all of your text:\n  {shlex.join(_annotating(method, model, corpora))}")
     if method.name == "quick":
         print("For a better model, run the same command without --method quick.")
+
+
+def _annotating(method: Method, model: Path, corpora: Corpora) -> list[str]:
+    """The command that reads the first input of the target as the run did."""
+    settings, target = method.settings, corpora.described.get("target")  # some methods read none
+    lang = next(iter(settings.langs), PLACE)
+    input = [*listed(method.corpora["target"].get("inputs")), "TEXT"][0].replace(PLACE, lang)
+    whole = with_config(input, target.lang or lang) if target else input
+    command = ["denkd", "annotate", str(model), whole]
+    for name in ("text_column", "input_format", "encoding"):
+        for value in listed(getattr(settings, name)):
+            if name == "text_column" or value.rpartition("=")[0] in ("", input):
+                command += [f"--{name.replace('_', '-')}", value]
+    return command + ["--join-lines"] * settings.join_lines + ["--output", "entities.csv"]
 
 
 def _duration(seconds: float) -> str:

@@ -139,7 +139,7 @@ def run_method(
     if due or model:
         print(f"The cache in {shared} holds {megabytes(shared):,} MB of sources and teachers.")
     if model:
-        print_ending(method, folder, corpora.raw)
+        print_ending(method, folder, corpora)
     teachers = outputs.get("teacher"), outputs.get("source_teacher")
     return TrainResult(planned.last.output, *teachers, folder / "report.html", scores)
 
