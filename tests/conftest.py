@@ -2,6 +2,7 @@ import gc
 import json
 import os
 import shutil
+from importlib.metadata import version
 from types import SimpleNamespace
 
 import pytest
@@ -37,6 +38,19 @@ def _quick_collections():
 def _shared_cache(tmp_path_factory):
     """No test touches the cache of the person who runs it."""
     os.environ["DENKD_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_processes(tmp_path_factory):
+    """spaCy imports every installed plugin, and these would double each new process's start.
+
+    Of two distributions with one name, only the first on the path gives its entry points.
+    """
+    folder = tmp_path_factory.mktemp("hidden plugins")
+    for name in ("presidio_analyzer", "spacy_transformers"):
+        (info := folder / f"{name}-{version(name)}.dist-info").mkdir()
+        (info / "METADATA").write_text(f"Name: {name}\nVersion: {version(name)}\n")
+    os.environ["PYTHONPATH"] = str(folder)
 
 
 @pytest.fixture

@@ -24,8 +24,9 @@ def folder(tmp_path, cache):
     shutil.rmtree(tmp_path)  # gigabytes of weights
 
 
-def test_mbert_learns_spanish_entities_from_the_english_sample(denkd, folder):
+def test_xlm_r_learns_spanish_entities_from_the_english_sample(denkd, folder):
     settings = {
+        "encoder": "FacebookAI/xlm-roberta-base",
         "max-target": 24,
         "samples": 2,
         "corpora.dev.limit": 2,
